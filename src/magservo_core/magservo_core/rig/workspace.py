@@ -1,0 +1,67 @@
+"""The `tool` and `workspace` sections of a rig file."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, field_validator
+from scipy.spatial.transform import Rotation
+
+from magservo_core import poses
+from magservo_core.arrays import DEG, Array, Mask
+from magservo_core.settings import PoseTuple, Settings
+
+_Reach = Annotated[float, Field(gt=0, le=0.5)]
+_Tilt = Annotated[float, Field(ge=0, le=90 * DEG)]
+
+
+class Tool(Settings):
+    """What the arm carries."""
+
+    magnets: int = Field(2, ge=1, le=4, description="Number of magnets on the tool.")
+    radius: float | None = Field(
+        None,
+        gt=0,
+        le=0.5,
+        description="Radius, in metres, of a ball about the tool point that holds the fixture.",
+    )
+
+
+class Workspace(Settings):
+    """A box of positions and orientations that the tool point never leaves."""
+
+    centre: PoseTuple = Field(description="x, y, z, qx, qy, qz, qw in the arm's frame.")
+    reach: tuple[_Reach, _Reach, _Reach] = Field(
+        (0.06, 0.06, 0.025), description="Half-widths along the arm's x, y and z, in metres."
+    )
+    tilt: tuple[_Tilt, _Tilt, _Tilt] = Field(
+        (20 * DEG, 20 * DEG, 20 * DEG),
+        description="Largest turn from the centre about each tool axis, in radians.",
+    )
+
+    @field_validator("centre")
+    @classmethod
+    def _has_unit_quaternion(cls, centre: PoseTuple) -> PoseTuple:
+        if abs(np.linalg.norm(centre[3:]) - 1) > 1e-2:
+            raise ValueError("the last four numbers must be a unit quaternion qx, qy, qz, qw")
+        return centre
+
+    @property
+    def half_widths(self) -> Array:
+        """Reach and tilt as six numbers, to set against `offset`."""
+        return np.array(self.reach + self.tilt)
+
+    def offset(self, pose: Array) -> Array:
+        """Coordinates in the box: position from the centre, then the turn from it."""
+        centre = np.array(self.centre)
+        offset = poses.between(centre, pose)
+        offset[..., :3] = pose[..., :3] - centre[:3]
+        return offset
+
+    def pose_at(self, offset: Array) -> Array:
+        """The inverse of `offset`."""
+        centre = np.array(self.centre)
+        turn = Rotation.from_rotvec(np.array(offset[..., 3:]))
+        return poses.make_pose(centre[:3] + offset[..., :3], poses.orientation(centre) * turn)
+
+    def contains(self, pose: Array) -> Mask:
+        return np.all(np.abs(self.offset(pose)) <= self.half_widths + 1e-9, axis=-1)

@@ -1,0 +1,1 @@
+"""Magnet fields, chip response, fitting and noise bounds."""

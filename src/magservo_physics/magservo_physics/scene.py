@@ -1,0 +1,83 @@
+"""What a board reads, without noise, for any pose of the tool."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from magservo_core import poses
+from magservo_core.arrays import Array
+from magservo_core.errors import InputError
+from magservo_core.rig import Magnet, Rig
+from magservo_physics.magnets import magnet_field
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Magnets, the ambient field and imperfect chips. Disturb one with `dataclasses.replace`."""
+
+    board_pose: Array
+    """(7,) The board in the arm's frame."""
+    positions: Array
+    """(sensors, 3) The chips on the board."""
+    responses: Array
+    """(sensors, 3, 3)"""
+    offsets: Array
+    """(sensors, 3) Tesla."""
+    ambient: Array
+    """(3,) Tesla, in the arm's frame."""
+    magnets: tuple[Magnet, ...]
+    level: Array
+    """(7,) A tool pose of no spin, which a magnet on the wrist keeps to."""
+
+    @classmethod
+    def from_rig(cls, rig: Rig) -> "Scene":
+        twin = rig.twin
+        if twin is None or rig.workspace is None:
+            raise InputError(
+                f"The rig '{rig.name}' cannot be simulated: it needs a 'twin' and a 'workspace' "
+                "section. `magservo train --prior` writes a rig that has both."
+            )
+        count = rig.board.sensors
+        if twin.chips is None:
+            rng = np.random.default_rng(twin.seed)
+            gains = 1 + twin.gain_error * rng.standard_normal((count, 3, 1))
+            tilts = Rotation.from_rotvec(twin.misalignment * rng.standard_normal((count, 3)))
+            positions, responses = rig.board.layout(), gains * tilts.as_matrix()
+            offsets = twin.offset_error * rng.standard_normal((count, 3))
+        elif len(twin.chips) == count:
+            positions = np.array([chip.position for chip in twin.chips])
+            responses = np.array([chip.response for chip in twin.chips])
+            offsets = np.array([chip.offset for chip in twin.chips])
+        else:
+            raise InputError(f"twin.chips lists {len(twin.chips)} chips; the board has {count}.")
+        return cls(
+            board_pose=np.array(twin.board_pose),
+            positions=positions,
+            responses=responses,
+            offsets=offsets,
+            ambient=np.array(twin.ambient),
+            magnets=twin.magnets,
+            level=np.array(rig.workspace.centre),
+        )
+
+    def reading(self, tool: Array | None) -> Array:
+        """Raw tesla, (…, sensors, 3), for tool poses (…, 7). None takes the tool away."""
+        board = poses.orientation(self.board_pose).as_matrix()
+        chips = self.board_pose[:3] + self.positions @ board.T
+        field = np.broadcast_to(self.ambient, (*np.shape(tool)[:-1], *chips.shape))
+        for magnet in self.magnets:
+            centre, moment = np.array(magnet.position), np.array(magnet.moment)
+            if magnet.mount != "world":
+                if tool is None:
+                    continue
+                carrier = self._wrist(tool) if magnet.mount == "wrist" else poses.orientation(tool)
+                centre, moment = tool[..., :3] + carrier.apply(centre), carrier.apply(moment)
+            field = field + magnet_field(magnet, chips - centre[..., None, :], moment[..., None, :])
+        return np.einsum("sij,...sj->...si", self.responses, field @ board) + self.offsets
+
+    def _wrist(self, tool: Array) -> Rotation:
+        """The tool's orientation with its spin about its own z axis taken out."""
+        relative = (poses.orientation(self.level).inv() * poses.orientation(tool)).as_quat()
+        spin = Rotation.from_quat(relative * [0, 0, 1, 1])
+        return poses.orientation(tool) * spin.inv()

@@ -1,0 +1,1 @@
+"""The twin, in-process and as devices."""
