@@ -3,6 +3,7 @@
 uint8 DONE=1
 uint8 REFUSED=2  # nothing moved
 uint8 FAILED=3   # the move was cut short; the arm is stopped
+uint8 PARTWAY=4  # one leg of a longer way is done
 
 uint8 outcome
 string owner

@@ -3,13 +3,21 @@
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 from scipy.spatial.transform import Rotation
 
 from magservo_core import poses
 from magservo_core.arrays import DEG, Array, Mask
 from magservo_core.settings import PoseTuple, Settings
 
+
+def _with_unit_quaternion(pose: PoseTuple) -> PoseTuple:
+    if abs(np.linalg.norm(pose[3:]) - 1) > 1e-2:
+        raise ValueError("the last four numbers must be a unit quaternion qx, qy, qz, qw")
+    return pose
+
+
+Pose = Annotated[PoseTuple, AfterValidator(_with_unit_quaternion)]
 _Reach = Annotated[float, Field(gt=0, le=0.5)]
 _Tilt = Annotated[float, Field(ge=0, le=90 * DEG)]
 
@@ -24,12 +32,16 @@ class Tool(Settings):
         le=0.5,
         description="Radius, in metres, of a ball about the tool point that holds the fixture.",
     )
+    # A LIS3MDL's offset degrades at 50 G, which a 10 mm N38 magnet gives 32 mm from its centre.
+    clearance: float = Field(
+        0.03, ge=0.002, le=0.5, description="Gap kept between that ball and the board, in metres."
+    )
 
 
 class Workspace(Settings):
     """A box of positions and orientations that the tool point never leaves."""
 
-    centre: PoseTuple = Field(description="x, y, z, qx, qy, qz, qw in the arm's frame.")
+    centre: Pose = Field(description="x, y, z, qx, qy, qz, qw in the arm's frame.")
     reach: tuple[_Reach, _Reach, _Reach] = Field(
         (0.06, 0.06, 0.025), description="Half-widths along the arm's x, y and z, in metres."
     )
@@ -37,13 +49,6 @@ class Workspace(Settings):
         (20 * DEG, 20 * DEG, 20 * DEG),
         description="Largest turn from the centre about each tool axis, in radians.",
     )
-
-    @field_validator("centre")
-    @classmethod
-    def _has_unit_quaternion(cls, centre: PoseTuple) -> PoseTuple:
-        if abs(np.linalg.norm(centre[3:]) - 1) > 1e-2:
-            raise ValueError("the last four numbers must be a unit quaternion qx, qy, qz, qw")
-        return centre
 
     @property
     def half_widths(self) -> Array:

@@ -1,0 +1,1 @@
+"""The guard, the arm back ends and the driver."""

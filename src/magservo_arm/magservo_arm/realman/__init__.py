@@ -1,0 +1,1 @@
+"""RealMan controllers, over their JSON protocol."""

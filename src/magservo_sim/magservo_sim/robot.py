@@ -1,0 +1,95 @@
+"""The twin in-process: the `Robot` protocol on simulated time."""
+
+import numpy as np
+
+from magservo_arm.backend import Reading, identity
+from magservo_arm.guard import Guard
+from magservo_arm.realman import motion
+from magservo_core import poses
+from magservo_core.arrays import Array, as_array
+from magservo_core.errors import DeviceError, RefusedError
+from magservo_core.rig import Rig
+from magservo_sim.faults import Faults, FaultyBoard
+from magservo_sim.world import World
+
+_SOUND = Faults()
+
+
+class TwinRobot:
+    """A board and an arm behind the driver's guard. The arm has no joints, so any rig fits it.
+
+    Assign to `faults` to break it. `world` holds the truth, for scoring and disturbing only.
+    """
+
+    def __init__(self, rig: Rig, rng: np.random.Generator) -> None:
+        self.rig = rig
+        self.world = World(rig, rng)
+        self.faults = _SOUND
+        self._board = FaultyBoard(self.world, rng)
+        self._guard = Guard(rig)
+        self._time = 0.0
+        self._parked = False
+        self._reported = (self.world.true_pose, self.world.reported_pose())
+
+    def now(self) -> float:
+        return self._time
+
+    def pose(self) -> Array:
+        if self._reported[0] is not self.world.true_pose:
+            self._reported = (self.world.true_pose, self.world.reported_pose())
+        return self._reported[1].copy()
+
+    def tool_frame(self) -> Array:
+        return identity()
+
+    def frames(self, count: int) -> Array:
+        times = self._time + np.arange(1, count + 1) / self.rig.board.rate
+        self._time += count / self.rig.board.rate
+        if self.faults is _SOUND:
+            return (self.world.background_frames if self._parked else self.world.frames)(count)
+        if self.faults.silent:
+            raise DeviceError("The board has stopped sending frames.")
+        faults = self.faults.replace(tool_away=True) if self._parked else self.faults
+        self._board.check(faults)
+        return np.array([self._board.frame(faults, time) for time in times])
+
+    def step(self, increment: Array) -> Array:
+        increment = as_array(increment, (6,), "A step")
+        start = self._start()
+        self._guard.check_step(start, increment)
+        if not increment.any():
+            return np.zeros(6)
+        return self._move(start.pose, poses.compose(start.pose, increment))
+
+    def go_to(self, pose: Array) -> None:
+        pose = as_array(pose, (7,), "A pose")
+        start = self._start()
+        self._guard.check_line(start, pose)
+        self._move(start.pose, pose)
+
+    def park(self) -> None:
+        """Take the tool away, so that frames show the background until `home`."""
+        self._parked = True
+
+    def home(self) -> None:
+        """Go to the workspace's centre, from the parking place too."""
+        self._parked = False
+        self.go_to(self.world.scene.level)
+
+    def stop(self) -> None:
+        """Nothing is left to halt: each move has ended before its call returns."""
+
+    def _start(self) -> Reading:
+        if self._parked:
+            raise RefusedError("The arm is parked. Send it home first.")
+        return Reading(self.pose())
+
+    def _move(self, start: Array, end: Array) -> Array:
+        if self.faults.arm not in (None, "no_finish"):
+            raise DeviceError(f"The simulated arm has failed: {self.faults.arm}.")
+        self.world.move_to(end)
+        moved = poses.between(start, self.pose())
+        arm = self.rig.arm
+        self._time += motion.duration(moved, motion.percent(arm.speed))
+        self._time += arm.settle + self.rig.board.delay
+        return moved
