@@ -6,23 +6,28 @@ from pathlib import Path
 
 import numpy as np
 
+from magservo_core.bags.reader import read_bag
+from magservo_core.bags.storage import is_bag
 from magservo_core.errors import InputError
 from magservo_core.recording import Recording
 from magservo_core.tables import read_table
 from magservo_core.tool_frame import check_tool_frame
 
 
-def read_recording(paths: str | Path | Iterable[str | Path]) -> Recording:
-    """Read tables and bags as one recording. A source that is named twice is read once."""
+def read_recording(
+    paths: str | Path | Iterable[str | Path], pose_topic: str | None = None
+) -> Recording:
+    """Read tables and bags as one recording. A source that is named twice is read once.
+
+    `pose_topic` is needed only for a bag in which several topics could be the tool's pose.
+    """
     listed = [paths] if isinstance(paths, str | Path) else paths
     sources = {Path(path).resolve(): Path(path) for path in listed}.values()
     if not sources:
         raise InputError("No data was named. Give a bag or a table.")
-    return _join({path: _read(path) for path in sources})
-
-
-def _read(path: Path) -> Recording:
-    return read_table(path)
+    return _join(
+        {path: read_bag(path, pose_topic) if is_bag(path) else read_table(path) for path in sources}
+    )
 
 
 def _join(parts: dict[Path, Recording]) -> Recording:

@@ -1,0 +1,1 @@
+../../../magservo_msgs/msg/ArmState.msg
