@@ -1,0 +1,1 @@
+"""Wire formats of magnetometer boards, board probes and the sensor node."""
