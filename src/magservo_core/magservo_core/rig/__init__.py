@@ -2,7 +2,7 @@
 
 from magservo_core.rig.arm import Arm
 from magservo_core.rig.board import Board
-from magservo_core.rig.file import TWIN_RIG, Rig, load_rig, save_rig
+from magservo_core.rig.file import TWIN_RIG, Rig, load_rig, save_rig, update_rig
 from magservo_core.rig.twin import Chip, Magnet, Twin
 from magservo_core.rig.workspace import Tool, Workspace
 
@@ -18,4 +18,5 @@ __all__ = [
     "Workspace",
     "load_rig",
     "save_rig",
+    "update_rig",
 ]
