@@ -102,12 +102,10 @@ make_venv() {
   # A virtual environment cannot be moved or changed in kind, so everything on it starts afresh.
   python=$("$python" -c 'import sys; print(sys._base_executable)')
   rm -rf "$venv" "$home/build" "$home/install" "$home/stamps"
-  # colcon's --symlink-install needs the `develop` command, which setuptools 80 dropped.
-  local tools=(colcon-common-extensions "setuptools<80")
   if [[ $ros == wheels ]]; then
-    "$python" -m venv "$venv" && pip_install "${tools[@]}" -r tools/ros-wheels.txt && mend_wheels
+    "$python" -m venv "$venv" && pip_install -r tools/ros-wheels.txt && mend_wheels
   else
-    "$python" -m venv --system-site-packages "$venv" && pip_install "${tools[@]}"
+    "$python" -m venv --system-site-packages "$venv" && pip_install
   fi
 }
 
@@ -119,7 +117,9 @@ mend_wheels() {
       "$venv"/share/*/cmake/*generator_pyExport.cmake
 }
 
-pip_install() { "$venv/bin/python" -m pip install "$@"; }
+# colcon's --symlink-install needs the `develop` command, which setuptools 80 dropped. The bound is
+# repeated on every install, because PyTorch would otherwise upgrade past it.
+pip_install() { "$venv/bin/python" -m pip install colcon-common-extensions "setuptools<80" "$@"; }
 
 install_libraries() { pip_install --editable ".${1:+[$1]}"; }
 
