@@ -143,6 +143,7 @@ def test_a_path_of_positions_takes_the_given_orientation(tmp_path):
         ("x,y,z,roll,pitch,yaw\n0.3,0,0.2,180,0,0", "Give a quaternion"),
         ("x,y,z,qx,qy,qz\n0.3,0,0.2,0,1,0", "'qw' is missing"),
         ("x,y,z\n0.3,,0.2", "line 2"),
+        ("x,y,z\n# a note\n#DIV/0!,0,0.2", "line 3: '#DIV/0!'"),
         ("x,y,z\n300,0,200", "looks like mm"),
     ],
 )

@@ -20,6 +20,7 @@ MAX_LINE = 2**20
 MAX_TITLE_LINES = 100
 _SEPARATORS = ",;\t| "
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #REF! or #N/A
 _UNIT = re.compile(r"[(\[]([^()\[\]]*)[)\]]$")
 
 
@@ -53,7 +54,7 @@ class Sheet:
         rows = _split(self._lines, self._separator)
         for line, cells in enumerate(rows, self._header_line + 1):
             text = "".join(cells).strip()
-            if not text or text.startswith("#") or cells == self._header:
+            if not text or _COMMENT.match(text) or cells == self._header:
                 continue
             if len(cells) < needed or "".join(cells[width:]).strip():
                 raise InputError(
