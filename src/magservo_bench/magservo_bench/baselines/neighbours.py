@@ -1,0 +1,25 @@
+"""Looking a field up among the recorded ones."""
+
+import numpy as np
+
+from magservo_core.arrays import Array, Indices
+from magservo_core.recording import Recording
+
+
+class Neighbours:
+    """The recording's whole rows, less its background."""
+
+    def __init__(self, recording: Recording) -> None:
+        fields = recording.corrected()
+        whole = np.isfinite(fields).all(axis=(1, 2))
+        self.poses, self.fields = recording.poses[whole], fields[whole]
+        self._flat = self.fields.reshape(len(self.fields), -1)
+        self._squares = np.sum(self.fields**2, axis=-1)
+
+    def nearest(self, field: Array, count: int = 1) -> Indices:
+        """The rows most like `field` on its valid chips, the nearest first."""
+        valid = np.isfinite(field).all(axis=1)
+        seen = np.where(valid[:, None], field, 0).ravel()
+        distances = self._squares @ valid - 2 * self._flat @ seen
+        rows = np.argpartition(distances, min(count, len(distances)) - 1)[:count]
+        return rows[np.argsort(distances[rows])]
