@@ -6,7 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from magservo_arm.kinematics import Chain
-from magservo_core.arrays import Array
+from magservo_core import poses
+from magservo_core.arrays import DEG, MM, Array
 
 
 def identity() -> Array:
@@ -24,11 +25,20 @@ class Reading:
     """The reading is no older than this time on the steady clock."""
     tool_frame: Array = field(default_factory=identity)
     """(7,) The tool point in the flange's frame."""
+    work_frame: Array = field(default_factory=identity)
+    """(7,) The arm's frame, which poses are given in, in the frame of its base."""
     joints: Array | None = None
     """(7,) Radians, if the back end knows them."""
     chain: Chain = field(default_factory=Chain)
     error: str = ""
     """What the arm says is wrong with it, in words."""
+
+
+def is_near(pose: Array, other: Array, tolerance: float) -> bool:
+    """Whether two poses are within `tolerance` metres, and a degree for each millimetre of it."""
+    return bool(
+        np.all(poses.magnitude(poses.between(pose, other)) <= (tolerance, tolerance / MM * DEG))
+    )
 
 
 class Backend(Protocol):
@@ -45,6 +55,9 @@ class Backend(Protocol):
     @property
     def failure(self) -> str:
         """Why the arm gave the last `move` up, if it did."""
+
+    def fileno(self) -> int | None:
+        """What becomes readable when there is work for `update`, if anything does."""
 
     def update(self, now: float) -> None:
         """Take in what the arm has sent."""

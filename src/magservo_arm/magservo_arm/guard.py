@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from magservo_arm import kinematics
-from magservo_arm.backend import Reading
+from magservo_arm.backend import Reading, is_near
 from magservo_core import envelope, poses
 from magservo_core.arrays import DEG, MM, Array
 from magservo_core.errors import RefusedError
@@ -29,6 +29,20 @@ class Guard:
         if reading.joints is not None:
             _, self._starting_swing = reading.chain.posture(reading.joints)
 
+    def check_rig(self, reading: Reading) -> None:
+        """The rig must describe this arm, since its workspace means nothing in other frames."""
+        _refuse(envelope.rig_refusal(self._rig))
+        if self._rig.simulated or self._rig.arm.driver != "realman":
+            return
+        for name in ("tool_frame", "work_frame"):
+            present = getattr(reading, name)
+            if not is_near(np.array(getattr(self._rig.arm, name)), present, 0.1 * MM):
+                raise RefusedError(
+                    f"The controller's {name.replace('_', ' ')} is {present.round(6).tolist()}, "
+                    f"which is not the rig file's arm.{name}. Set the controller back, or measure "
+                    "the workspace again with `magservo rig`."
+                )
+
     def check_step(self, reading: Reading, increment: Array) -> None:
         """One bounded step within the workspace."""
         _refuse(envelope.refusal(self._rig, reading.pose, increment))
@@ -38,6 +52,28 @@ class Guard:
         """A straight way of any length within the workspace; its legs need `check_joints`."""
         _refuse(envelope.start_refusal(self._rig, reading.pose))
         _refuse(envelope.end_refusal(self._rig, goal))
+
+    def streamed(self, reading: Reading, pose: Array) -> Array:
+        """Check `pose`, and return the pose on the way to it that may be streamed.
+
+        An arm that follows with a lag moves at a speed set by how far the pose leads it, and
+        travels no further than that if the stream stops. So the lead is limited.
+        """
+        arm = self._rig.arm
+        if not (arm.streaming or self._rig.simulated):
+            raise RefusedError(
+                "Continuous mode has not run on a real arm, so it is off. To allow it, set "
+                "arm.streaming in the rig file."
+            )
+        self.check_line(reading, pose)
+        increment = poses.between(reading.pose, pose)
+        # The arm has moved on since the sender saw it, by less than one step.
+        if np.any(np.abs(increment) > 2 * arm.step_limit):
+            raise RefusedError("The streamed pose is too far from the tool: it moves too fast.")
+        lead = arm.stream_lead * np.array([1.0, arm.max_turn / arm.max_step])
+        increment /= max(1.0, *(poses.magnitude(increment) / lead))
+        self.check_joints(reading, increment)
+        return poses.compose(reading.pose, increment)
 
     def check_inward(self, reading: Reading, increment: Array) -> None:
         """One bounded step from outside, which takes the tool nearer and on no axis further."""
@@ -54,9 +90,10 @@ class Guard:
             raise RefusedError("From outside the workspace, only a move toward it is allowed.")
         self.check_joints(reading, increment)
 
-    def check_route(self, reading: Reading, increment: Array, waypoint: Array) -> None:
-        """One leg toward a waypoint of the taught parking route, which leaves the workspace."""
-        _refuse(envelope.clearance_refusal(self._rig, waypoint))
+    def check_route(self, reading: Reading, increment: Array, route: Array) -> None:
+        """One leg of the taught parking route, which leaves the workspace but not the floor."""
+        if too_low := envelope.clearance_refusal(self._rig, route[np.argmin(route[:, 2])]):
+            raise RefusedError(f"The route arm.park passes too low. {too_low}")
         self.check_joints(reading, increment)
 
     def check_joints(self, reading: Reading, increment: Array) -> None:

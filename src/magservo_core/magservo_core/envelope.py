@@ -33,6 +33,13 @@ def refusal(rig: Rig, pose: Array, increment: Array) -> str | None:
     )
 
 
+def rig_refusal(rig: Rig) -> str | None:
+    """Why this rig's arm may not move at all."""
+    if absent := missing(rig):
+        return f"The rig file lacks {', '.join(absent)}. `magservo rig` writes a complete one."
+    return None
+
+
 def size_refusal(rig: Rig, increment: Array) -> str | None:
     """Why `increment` is no bounded step, wherever it starts."""
     if not np.isfinite(increment).all():
@@ -49,8 +56,8 @@ def size_refusal(rig: Rig, increment: Array) -> str | None:
 
 def start_refusal(rig: Rig, pose: Array) -> str | None:
     """Why no ordinary move may start at `pose`."""
-    if absent := missing(rig):
-        return f"The rig file lacks {', '.join(absent)}. `magservo rig` writes one that has them."
+    if incomplete := rig_refusal(rig):
+        return incomplete
     beyond = excess(rig, pose)
     if np.all(beyond <= SLACK):
         return None
@@ -96,7 +103,7 @@ def floor(rig: Rig) -> float:
 
 def excess(rig: Rig, pose: Array) -> Array:
     """How far `pose` lies outside the workspace or under the floor on each axis; zero inside."""
-    assert rig.workspace is not None  # callers have asked `missing`
+    assert rig.workspace is not None  # callers have asked `rig_refusal`
     beyond = np.maximum(np.abs(rig.workspace.offset(pose)) - rig.workspace.half_widths, 0.0)
     beyond[2] = max(beyond[2], floor(rig) - pose[2])
     return beyond

@@ -80,13 +80,19 @@ class TwinLink:
         """The latest moves and stops on the arm's socket, each with its `time.monotonic`."""
         return [(stamp, name) for stamp, name in self._ask("requests")]
 
+    def frame_times(self) -> list[float]:
+        """The `time.monotonic` at which each of the latest frames was written."""
+        return list(self._ask("frame_times"))
+
     def _ask(self, question: str, **arguments: Any) -> Any:
-        request = json.dumps([question, arguments], default=np.ndarray.tolist)
+        request = json.dumps(
+            {"question": question, "arguments": arguments}, default=np.ndarray.tolist
+        )
         try:
             with socket.socket(socket.AF_UNIX) as link, link.makefile() as replies:
                 link.settimeout(_TIMEOUT)
                 link.connect(str(control_socket(self._rig)))
-                link.sendall(request.encode() + b"\n")
+                link.sendall(request.encode() + b"\r\n")
                 reply = json.loads(replies.readline())
         except (OSError, json.JSONDecodeError):
             raise DeviceError(

@@ -3,7 +3,7 @@
 
 uint8 STEP=1     # one bounded increment, answered once the arm has settled
 uint8 GO_TO=2    # one leg of the straight way to `pose`; send it again while the answer is PARTWAY
-uint8 STREAM=3   # a streamed increment from the present pose, answered only if refused
+uint8 STREAM=3   # follow `pose`, which is near the present one; answered only if refused
 uint8 HALT=4     # stop moving now and give the arm up; obeyed from anyone, and not answered
 uint8 CLAIM=5    # become the one owner, or stay so; answered
 uint8 HOME=6     # like GO_TO, to the workspace's centre, back along the parking route if on it

@@ -9,6 +9,8 @@ from magservo_core.poses import per_axis
 from magservo_core.rig.workspace import Pose
 from magservo_core.settings import Settings
 
+_IDENTITY = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+
 
 class Arm(Settings):
     """The arm, its link and its limits."""
@@ -24,6 +26,10 @@ class Arm(Settings):
     feedback_topic: str | None = Field(
         None, min_length=1, description="Where it reads the tool's PoseStamped."
     )
+    tool_frame: Pose = Field(
+        _IDENTITY, description="The tool frame that a RealMan controller must be set to."
+    )
+    work_frame: Pose = Field(_IDENTITY, description="Likewise its work frame: the arm's frame.")
     dry_run: bool = Field(False, description="Check and log every move, but send none.")
     max_step: float = Field(
         3 * MM, gt=0, le=10 * MM, description="Largest step on each axis, in metres."
@@ -33,6 +39,12 @@ class Arm(Settings):
     )
     speed: float = Field(0.05, ge=0.0025, le=0.25, description="Speed of a move, in m/s.")
     settle: float = Field(0.05, ge=0, le=5, description="Wait after a move ends, in seconds.")
+    tolerance: float = Field(
+        0.5 * MM,
+        ge=0.1 * MM,
+        le=3 * MM,
+        description="How far the arm may land or stray off, in metres; 1 mm also allows 1°.",
+    )
     streaming: bool = Field(False, description="Allow continuous mode on a real arm.")
     lag: float = Field(0.05, ge=0, le=1, description="Lag behind a streamed pose, in seconds.")
     stream_lead: float = Field(
