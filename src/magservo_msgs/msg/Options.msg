@@ -6,3 +6,4 @@ float64 angle_tolerance     # radians; give both tolerances or neither
 float64 speed               # metres a second; above zero selects continuous mode
 bool hold                   # stay on the last target until cancelled
 bool single_step            # end after one move
+bool supervised             # cancel the goal if the client stops publishing on keep_alive

@@ -2,6 +2,7 @@
 
 std_msgs/Header header
 string goal              # the action goal's UUID, in hexadecimal
+string name              # the goal's stored target or path, if it named one
 uint32 index             # counts this goal's steps, from 0
 float64 time             # seconds since the goal began
 uint32 waypoint          # the active target, from 0

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -28,10 +29,13 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 class RigNode(Node):
     """A node in the namespace of its rig, whose file is `rig_path` or else the parameter `rig`."""
 
-    def __init__(self, name: str, rig_path: Path | None = None) -> None:
+    def __init__(
+        self, name: str, rig_path: Path | None = None, context: Context | None = None
+    ) -> None:
         self.rig_path = rig_path or _rig_parameter(name)
         self.rig = load_rig(self.rig_path)
-        super().__init__(name, namespace=graph.namespace(self.rig.name, self.rig.simulated))
+        namespace = graph.namespace(self.rig.name, self.rig.simulated)
+        super().__init__(name, namespace=namespace, context=context)
         _declare_rig(self, self.rig_path)
 
     def header(self, frame: str) -> Header:
@@ -43,17 +47,17 @@ class RigNode(Node):
 
 
 @contextmanager
-def ros_context() -> Iterator[None]:
+def ros_context(context: Context | None = None) -> Iterator[None]:
     """Start ROS with discovery on loopback, and shut it down afterwards.
 
     rclpy's own signal handlers stay off: they would shut down before a stop could be published.
     """
     os.environ.update(graph.discovery_environment(os.environ))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    rclpy.init(context=context, signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield
     finally:
-        rclpy.try_shutdown()
+        rclpy.try_shutdown(context=context)
 
 
 def run_node(make: Callable[[], RigNode]) -> int:

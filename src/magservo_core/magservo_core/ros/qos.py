@@ -5,6 +5,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 SENSOR = QoSProfile(depth=10)
 """Frames, latents, poses and joint states: a short queue, since old ones are of no use."""
 
+NEWEST = QoSProfile(depth=1)
+"""For a reader of a `SENSOR` topic that wants only the latest value."""
+
 COMMAND = QoSProfile(depth=10)
 """Arm commands and their results. Never latched: a restarted driver must not find one waiting."""
 

@@ -1,0 +1,101 @@
+"""Sending a goal to the controller node, and following it to its end."""
+
+import time
+from collections import deque
+from typing import Any
+
+from magservo_msgs.action import FollowPath
+from magservo_msgs.msg import ArmResult, Status
+from rclpy.action import ActionClient
+from rclpy.task import Future
+from std_msgs.msg import Empty
+
+from magservo_control.goal import Goal, OnStep, Outcome, StepRecord
+from magservo_control.ros import convert
+from magservo_control.ros.client import ClientNode
+from magservo_core.errors import DeviceError, RefusedError
+from magservo_core.ros import qos
+
+_KEEP_ALIVE = 0.25
+_SILENCE = 15.0
+"""Seconds without a sign of life from the controller, which may wait 10 s for another node."""
+
+
+class GoalClient:
+    """Steps come from the `status` topic, since feedback that the result overtakes is dropped."""
+
+    def __init__(self, node: ClientNode, timeout: float) -> None:
+        self._node, self._timeout = node, timeout
+        self._news: deque[Status] = deque()
+        self._sent: Future | None = None
+        self._heard = 0.0
+        node.listen(Status, "status", self._keep_status, qos.LOG)
+        node.listen(ArmResult, "arm/result", self._note_life, qos.COMMAND)
+        keep_alive = node.create_publisher(Empty, "keep_alive", qos.NEWEST)
+        self._pulse = node.create_timer(_KEEP_ALIVE, lambda: keep_alive.publish(Empty()))
+        self._pulse.cancel()
+        self._action = ActionClient(node, FollowPath, "follow_path")
+
+    def run(self, goal: Goal, on_step: OnStep | None) -> Outcome:
+        request = convert.goal_to_msg(goal)
+        request.options.supervised = True
+        if not self._node.wait(self._action.server_is_ready, self._timeout):
+            raise DeviceError("The controller node is not running. See the nodes' log.")
+        self._news.clear()
+        self._pulse.reset()
+        try:
+            self._sent = self._action.send_goal_async(request)
+            if (handle := self._handle(_SILENCE)) is None:
+                raise DeviceError("The controller node does not answer. See its log.")
+            if not handle.accepted:
+                raise RefusedError("Another goal is running. Wait for it, or run `magservo stop`.")
+            return self._follow(handle, on_step)
+        except BaseException:
+            self.cancel()
+            raise
+        finally:
+            self._sent = None
+            self._pulse.cancel()
+
+    def cancel(self) -> None:
+        """Cancel this client's goal, if it has one, and wait until the controller has heard."""
+        if (handle := self._handle(1.0)) is not None and handle.accepted:
+            self._node.wait(handle.cancel_goal_async().done, 1.0)
+
+    def _handle(self, timeout: float) -> Any:
+        sent = self._sent
+        return sent.result() if sent is not None and self._node.wait(sent.done, timeout) else None
+
+    def _follow(self, handle: Any, on_step: OnStep | None) -> Outcome:
+        goal_id, result = bytes(handle.goal_id.uuid).hex(), handle.get_result_async()
+        steps: list[StepRecord] = []
+        self._heard = time.monotonic()
+        patience = _SILENCE + self._node.rig.arm.settle
+
+        def complete() -> bool:
+            return bool(result.done() and len(steps) >= result.result().result.outcome.steps)
+
+        while not complete():
+            if self._news:
+                if (msg := self._news.popleft()).goal == goal_id:
+                    steps.append(convert.record_from_msg(msg))
+                    if on_step:
+                        on_step(steps[-1])
+            elif time.monotonic() > self._heard + patience or not self._action.server_is_ready():
+                break
+            else:
+                self._node.wait(lambda: self._news or complete(), 0.5)
+        if not result.done():
+            return Outcome("failed", "the controller node has stopped. See its log.", tuple(steps))
+        outcome = result.result().result.outcome
+        if outcome.ending == "refused":
+            raise RefusedError(outcome.status)
+        return Outcome(outcome.ending or "failed", outcome.status, tuple(steps))
+
+    def _keep_status(self, msg: Status) -> None:
+        if self._sent is not None:
+            self._news.append(msg)
+            self._heard = time.monotonic()
+
+    def _note_life(self, _: ArmResult) -> None:
+        self._heard = time.monotonic()
