@@ -18,6 +18,7 @@ from magservo_physics.fitting.solver import Quadratic, levenberg_marquardt
 # a magnet's place along an axis that the tool never turned about.
 MAGNET_SPREAD = np.repeat([0.1, 10.0], 3)  # metres from the tool point; A m²
 CHIP_SPREAD = 1 * MM
+PINNED_SPREAD = 0.01 * MM
 QUIET = 0.01 * MICROTESLA  # no chip is taken to be quieter than this
 OUTLIER = 4.0  # a residual this many times its chip's usual one gets half the weight
 
@@ -75,21 +76,34 @@ def match(geometry: Geometry, samples: Samples) -> Match:
     return Match(responses, MICROTESLA * gains[:, 3], residuals, np.sqrt(variances[:, 0]), weights)
 
 
-def adjust(geometry: Geometry, samples: Samples, iterations: int, free_chips: bool) -> Geometry:
-    """Move the board, the magnets and, if `free_chips`, each chip, to explain the samples."""
+def adjust(
+    geometry: Geometry,
+    samples: Samples,
+    iterations: int,
+    free_chips: bool,
+    pinned: Array | None = None,
+) -> Geometry:
+    """Move the board, the magnets and, if `free_chips`, each chip, to explain the samples.
+
+    Along each row of `pinned`, a tool direction, the magnets' middle is held at the tool point.
+    """
     weights = match(geometry, samples).weights
-    shared = 6 + geometry.magnets.size
-    spread = np.concatenate([np.ones(6), np.tile(MAGNET_SPREAD, len(geometry.magnets))])
+    count = len(geometry.magnets)
+    shared = 6 + 6 * count
+    spread = np.concatenate([np.ones(6), np.tile(MAGNET_SPREAD, count)])
     if free_chips:
         spread = np.append(spread, np.full(geometry.chips.size, CHIP_SPREAD))
+    stiffness = np.diag(spread**-2)
+    if pinned is not None:
+        middle = np.tile(np.pad(pinned, ((0, 0), (0, 3))), count) / PINNED_SPREAD
+        stiffness[6:shared, 6:shared] += middle.T @ middle
 
     def expand(state: Geometry) -> Quadratic:
         cost, gradient, hessian = _expand(state, samples, weights, free_chips)
-        strayed = [np.zeros(6), state.magnets.ravel(), (state.chips - geometry.chips).ravel()]
-        penalty = np.concatenate(strayed)[: len(spread)] / spread
-        return Quadratic(
-            cost + penalty @ penalty, gradient + penalty / spread, hessian + np.diag(spread**-2)
-        )
+        parts = [np.zeros(6), state.magnets.ravel(), (state.chips - geometry.chips).ravel()]
+        strayed = np.concatenate(parts)[: len(spread)]
+        pull = stiffness @ strayed
+        return Quadratic(cost + strayed @ pull, gradient + pull, hessian + stiffness)
 
     def shift(state: Geometry, step: Array) -> Geometry:
         return Geometry(

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from magservo_core.arrays import MM, Array, Indices
+from magservo_core import poses
+from magservo_core.arrays import DEG, MM, Array, Indices
 from magservo_core.errors import InputError
 from magservo_core.recording import Recording
 from magservo_core.rig import Rig
@@ -16,6 +17,7 @@ from magservo_physics.fitting.search import search
 MIN_POSES = 30
 MIN_CHIPS = 3
 MIN_TRAVEL = 1 * MM
+LEAST_SWING = 2 * DEG  # RMS
 MAX_READINGS = 64_000  # poses × chips; more would add time, and no accuracy that matters
 SATURATED = 0.99  # of full scale
 KEPT = 99  # per cent of readings that the residual is taken over, so that spikes do not count
@@ -30,8 +32,7 @@ def fit_recording(recording: Recording, rig: Rig, rng: np.random.Generator) -> F
     samples, used = _samples(recording, rig, rng)
     grid = rig.board.layout()
     geometry, order = search(samples, grid, used, rig.tool.magnets, rng)
-    for free_chips in (False, True, True):  # each pass weighs the readings afresh
-        geometry = adjust(geometry, samples, 20, free_chips)
+    geometry = _polish(geometry, samples)
     matched = match(geometry, samples)
     geometry, responses = _unit_gain(geometry, matched.responses)
     residual, floor = _residual_and_floor(matched, samples)
@@ -78,7 +79,8 @@ def _samples(recording: Recording, rig: Rig, rng: np.random.Generator) -> tuple[
     chosen = recording.select(rng.permutation(len(recording))[: MAX_READINGS // board.sensors])
     readings = chosen.fields.swapaxes(0, 1)
     valid = np.all(np.abs(readings) < SATURATED * board.full_scale, axis=-1)
-    changing = np.ma.array(readings[..., 0], mask=~valid).ptp(axis=1).filled(0) > 0
+    repeats = np.all(np.diff(readings, axis=1) == 0, axis=-1)
+    changing = repeats.mean(axis=1) < 1 / 2
     used = np.flatnonzero(changing & (valid.mean(axis=1) > 1 / 3))
     if len(used) < MIN_CHIPS:
         raise InputError(
@@ -88,6 +90,30 @@ def _samples(recording: Recording, rig: Rig, rng: np.random.Generator) -> tuple[
         )
     readings = np.where(valid[..., None], readings, 0)
     return Samples(chosen.poses, readings[used], valid[used]), used
+
+
+def _polish(rough: Geometry, samples: Samples) -> Geometry:
+    """The best geometry near a rough one.
+
+    Along an axis that is all the tool turned about, a shift of the magnets looks like a shift of
+    the board, and errors in the poses would decide between them. There the magnets are put at the
+    tool point, unless the data clearly say otherwise.
+    """
+    turns = poses.orientation(samples.tools).as_matrix()
+    swings = (turns - turns.mean(axis=0)).reshape(-1, 3)
+    powers, directions = np.linalg.eigh(swings.T @ swings / len(turns))
+    unswung = directions.T[powers < LEAST_SWING**2]
+
+    def polished(geometry: Geometry, pinned: Array | None) -> Geometry:
+        for free_chips in (False, True, True):  # each pass weighs the readings afresh
+            geometry = adjust(geometry, samples, 20, free_chips, pinned)
+        return geometry
+
+    free = polished(rough, None)
+    if len(unswung) == 0:
+        return free
+    held = polished(rough, unswung)
+    return free if match(free, samples).misfit < 0.9 * match(held, samples).misfit else held
 
 
 def _unit_gain(geometry: Geometry, responses: Array) -> tuple[Geometry, Array]:

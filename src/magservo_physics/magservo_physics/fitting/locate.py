@@ -1,6 +1,6 @@
 """The classical use of a calibrated dipole model: the tool's pose from one reading."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from magservo_physics.fitting.solver import Quadratic, levenberg_marquardt
 
 # How far the pose may lie from its guess: metres, radians. Loose, so that it only keeps what the
 # field cannot show, such as one magnet's spin, where the guess had it.
-GUESS_SPREAD = poses.per_axis(0.1, 0.5)
+GUESS_SPREAD = poses.per_axis(1.0, 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +21,15 @@ class DipoleLocaliser:
     fit: Fit
     ambient: bool = False
     """Whether to solve for a uniform stray field as well, at some cost in noise."""
+    spread: Array = field(default_factory=GUESS_SPREAD.copy)
+    """(6,) Make an entry small to hold that axis where the guess has it."""
 
-    def locate(self, field: Array, guess: Array) -> Array:
-        """The pose (7,) that best explains raw `field` (sensors, 3); NaN leaves a chip out."""
+    def locate(self, reading: Array, guess: Array) -> Array:
+        """The pose (7,) that best explains a raw `reading` (sensors, 3); NaN leaves a chip out."""
         fit = self.fit
-        chips = fit.fitted & np.isfinite(field).all(axis=1)
+        chips = fit.fitted & np.isfinite(reading).all(axis=1)
         responses = fit.responses[chips] / fit.floor[:, None]
-        measured = ((field - fit.offsets)[chips] / fit.floor).ravel()
+        measured = ((reading - fit.offsets)[chips] / fit.floor).ravel()
         ignored = np.linalg.qr(responses.reshape(-1, 3))[0][:, : 3 * self.ambient]
 
         def expand(pose: Array) -> Quadratic:
@@ -36,11 +38,11 @@ class DipoleLocaliser:
             jacobian = (responses @ slopes.by_tool[chips, 0]).reshape(-1, 6)
             residual -= ignored @ (ignored.T @ residual)
             jacobian -= ignored @ (ignored.T @ jacobian)
-            strayed = poses.between(guess, pose) / GUESS_SPREAD
+            strayed = poses.between(guess, pose) / self.spread
             return Quadratic(
                 residual @ residual + strayed @ strayed,
-                jacobian.T @ residual + strayed / GUESS_SPREAD,
-                jacobian.T @ jacobian + np.diag(GUESS_SPREAD**-2),
+                jacobian.T @ residual + strayed / self.spread,
+                jacobian.T @ jacobian + np.diag(self.spread**-2),
             )
 
-        return levenberg_marquardt(expand, poses.compose, guess, 30, tolerance=1e-3)[0]
+        return levenberg_marquardt(expand, poses.compose, guess, 30)[0]

@@ -8,7 +8,7 @@ from magservo_core.arrays import MICROTESLA, MM, Array, Indices, Mask
 from magservo_physics.fitting.geometry import Geometry
 
 SILENT = 0.2  # a chip with less gain than this does not see the magnets
-MISPLACED = 2 * MM
+MISPLACED = 3 * MM
 # The physics explains the data if the residual is within either of these.
 NOISE_ALLOWED = 2.0  # times the noise
 SHARE_ALLOWED = 0.01  # of the signal

@@ -8,6 +8,7 @@ import numpy as np
 from magservo_core.arrays import Array
 
 State = TypeVar("State")
+TOLERANCE = 1e-4
 
 
 class Quadratic(NamedTuple):
@@ -25,20 +26,20 @@ def levenberg_marquardt(
     shift: Callable[[State, Array], State],
     state: State,
     iterations: int,
-    tolerance: float = 1e-4,
 ) -> tuple[State, Quadratic]:
-    """Descend until a step promises less than the fraction `tolerance` of the cost."""
+    """Descend until a step promises less than `TOLERANCE` of the cost."""
     damping = 1e-4
     here = expand(state)
     for _ in range(iterations):
         scale = np.diag(np.diag(here.hessian))
         step = -np.linalg.solve(here.hessian + damping * scale, here.gradient)
+        settled = -step @ here.gradient < TOLERANCE * here.cost
         trial = shift(state, step)
         there = expand(trial)
         if there.cost < here.cost:
             state, here, damping = trial, there, damping / 10
         else:
             damping = max(10 * damping, 1e-4)
-        if -step @ here.gradient < tolerance * here.cost and damping < 1e-4:
+        if settled:
             break
     return state, here
