@@ -33,5 +33,11 @@ class Robot(Protocol):
     def go_to(self, pose: Array) -> None:
         """Move in a straight line to a pose in the workspace."""
 
+    def park(self) -> None:
+        """Take the tool away from the board along its taught route, for a background."""
+
+    def home(self) -> None:
+        """Bring the tool to the centre of the workspace, from there or from inside it."""
+
     def stop(self) -> None:
         """Halt the arm now."""

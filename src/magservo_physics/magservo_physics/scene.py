@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.constants import mu_0
 from scipy.spatial.transform import Rotation
 
 from magservo_core import poses
 from magservo_core.arrays import Array
 from magservo_core.errors import InputError
-from magservo_core.rig import Magnet, Rig
-from magservo_physics.magnets import magnet_field
+from magservo_core.rig import Iron, Magnet, Rig
+from magservo_physics.magnets import dipole_field, magnet_field
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class Scene:
     magnets: tuple[Magnet, ...]
     level: Array
     """(7,) A tool pose of no spin, which a magnet on the wrist keeps to."""
+    iron: tuple[Iron, ...] = ()
 
     @classmethod
     def from_rig(cls, rig: Rig) -> "Scene":
@@ -59,13 +61,24 @@ class Scene:
             ambient=np.array(twin.ambient),
             magnets=twin.magnets,
             level=np.array(rig.workspace.centre),
+            iron=twin.iron,
         )
 
     def reading(self, tool: Array | None) -> Array:
         """Raw tesla, (…, sensors, 3), for tool poses (…, 7). None takes the tool away."""
         board = poses.orientation(self.board_pose).as_matrix()
         chips = self.board_pose[:3] + self.positions @ board.T
-        field = np.broadcast_to(self.ambient, (*np.shape(tool)[:-1], *chips.shape))
+        field = self._applied(chips, tool)
+        if self.iron:
+            places = np.array([piece.position for piece in self.iron])
+            induced = self._applied(places, tool) * [piece.volume for piece in self.iron] / mu_0
+            each = dipole_field(chips[:, None] - places, induced[..., None, :, :])
+            field = field + each.sum(axis=-2)
+        return np.einsum("sij,...sj->...si", self.responses, field @ board) + self.offsets
+
+    def _applied(self, points: Array, tool: Array | None) -> Array:
+        """The ambient field and the magnets' at `points`, all in the arm's frame."""
+        field = np.broadcast_to(self.ambient, (*np.shape(tool)[:-1], *points.shape))
         for magnet in self.magnets:
             centre, moment = np.array(magnet.position), np.array(magnet.moment)
             if magnet.mount != "world":
@@ -73,8 +86,9 @@ class Scene:
                     continue
                 carrier = self._wrist(tool) if magnet.mount == "wrist" else poses.orientation(tool)
                 centre, moment = tool[..., :3] + carrier.apply(centre), carrier.apply(moment)
-            field = field + magnet_field(magnet, chips - centre[..., None, :], moment[..., None, :])
-        return np.einsum("sij,...sj->...si", self.responses, field @ board) + self.offsets
+            offsets = points - centre[..., None, :]
+            field = field + magnet_field(magnet, offsets, moment[..., None, :])
+        return field
 
     def _wrist(self, tool: Array) -> Rotation:
         """The tool's orientation with its spin about its own z axis taken out."""

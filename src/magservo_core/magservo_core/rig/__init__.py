@@ -3,7 +3,7 @@
 from magservo_core.rig.arm import Arm
 from magservo_core.rig.board import Board
 from magservo_core.rig.file import TWIN_RIG, Rig, load_rig, save_rig, update_rig
-from magservo_core.rig.twin import Chip, Magnet, Twin
+from magservo_core.rig.twin import Chip, Iron, Magnet, Twin
 from magservo_core.rig.workspace import Tool, Workspace
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Arm",
     "Board",
     "Chip",
+    "Iron",
     "Magnet",
     "Rig",
     "Tool",

@@ -22,6 +22,13 @@ class Magnet(Settings):
     )
 
 
+class Iron(Settings):
+    """A piece of soft iron, fixed in the arm's frame, in which the field induces a dipole."""
+
+    position: Vector = Field(description="Centre, in metres, in the arm's frame.")
+    volume: Vector = Field(description="Moment per unit of H along x, y and z, in m³.")
+
+
 class Chip(Settings):
     """One magnetometer: reading = response · field + offset, in the board's axes."""
 
@@ -35,6 +42,7 @@ class Twin(Settings):
 
     board_pose: PoseTuple = Field(description="The board's centre in the arm's frame.")
     magnets: tuple[Magnet, ...] = Field(description="Every magnet near the board.")
+    iron: tuple[Iron, ...] = Field((), description="Steel near the board.")
     chips: tuple[Chip, ...] | None = Field(
         None, description="Each chip. If absent, they are drawn from the four settings below."
     )

@@ -1,0 +1,1 @@
+"""Benchmarks on the twin: scenarios, baselines, scoring and reports."""

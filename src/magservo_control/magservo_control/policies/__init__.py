@@ -1,0 +1,1 @@
+"""The control laws. `Servo` picks one for each run, and watches over it."""
