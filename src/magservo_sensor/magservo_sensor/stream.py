@@ -54,6 +54,7 @@ class BoardStream:
         self._delivered = 0
         self._discarded = 0
         self._closing = threading.Event()
+        self._opened: serial.Serial | None = None
         self._thread = threading.Thread(target=self._run, name="board", daemon=True)
 
     @property
@@ -65,17 +66,25 @@ class BoardStream:
     def running(self) -> bool:
         return self._thread.is_alive()
 
-    def start(self) -> None:
+    def start(self, insist: bool = False) -> None:
+        """Begin to read. A port that is not there yet is waited for, unless you `insist` on it."""
+        if insist:
+            self._opened = self._open()
         self._thread.start()
 
     def close(self) -> None:
         self._closing.set()
         self._thread.join()
+        if self._opened:
+            self._opened.close()
+
+    def _open(self) -> serial.Serial:
+        return open_port(self.port, self._board.baud, _WAIT)
 
     def _run(self) -> None:
         while not self._closing.is_set():
             try:
-                port = open_port(self.port, self._board.baud, _WAIT)
+                port, self._opened = self._opened or self._open(), None
             except DeviceError as error:
                 self.problem = str(error)
             else:

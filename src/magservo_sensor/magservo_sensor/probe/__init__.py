@@ -1,0 +1,1 @@
+"""What `magservo doctor` finds out about a board. None of it needs ROS or a model."""
