@@ -33,7 +33,7 @@ class Admission:
             if goal.name:
                 goal = self._look_up(goal, tool_frame)
             # One step is all that was asked for, and it is no larger than a check move may be.
-            check = None if goal.single_step else self._check(rig, model, background)
+            check = None if goal.single_step else self._check(goal, rig, model, background)
             return Session(rig, model, goal, background, self._rng, check)
         except InputError as error:
             raise RefusedError(str(error)) from error
@@ -45,10 +45,10 @@ class Admission:
         check_tool_frame(f"The target '{goal.name}'", taught.tool_frame, tool_frame)
         return replace(goal, targets=taught.targets, name="")
 
-    def _check(self, rig: Rig, model: Model, background: Array | None) -> ModelCheck | None:
+    def _check(self, goal: Goal, rig: Rig, model: Model, background: Array | None) -> ModelCheck | None:
         if model.id in self._checks and self._checks[model.id].passed:
             return None
-        self._checks[model.id] = ModelCheck(rig, model, background)
+        self._checks[model.id] = ModelCheck(rig, model, goal.backgrounds(background))
         return self._checks[model.id]
 
 

@@ -57,7 +57,7 @@ class LocalRobot:
     def servo(self, goal: Goal, on_step: OnStep | None = None) -> Outcome:
         model, background = self.model, self.background
         session = self._admission.admit(goal, self.rig, model, background, self.tool_frame())
-        observer = Observer(model, background)
+        observer = Observer(model, *session.backgrounds)
         self._stopped = False
         steps: list[StepRecord] = []
         commands = deque(session.start(self.now()))

@@ -28,8 +28,8 @@ _DIRECTIONS = np.array([[1, 0, 0, 0, 0, 1], [0, 1, 0, 1, 0, 0], [0, 0, 1, 0, 1, 
 class ModelCheck:
     """Give `advance` each fresh frame and make the move that it returns, until `passed`."""
 
-    def __init__(self, rig: Rig, model: Model, background: Array | None = None) -> None:
-        self._rig, self._model, self._background = rig, model, background
+    def __init__(self, rig: Rig, model: Model, backgrounds: tuple[Array | None, Array | None]) -> None:
+        self._rig, self._model, self._backgrounds = rig, model, backgrounds
         self._size = np.minimum(_SIZE, 0.9 * rig.arm.step_limit)
         self._frames: list[Array] = []
         self._stations: list[tuple[Array, Array]] = []  # each one's pose and frames
@@ -43,7 +43,7 @@ class ModelCheck:
             if self._bad_frames >= BAD_FRAMES:
                 raise DeviceError(observation.fault)
             return np.zeros(6)
-        field = self._model.correct(observation.field, self._background)
+        field = self._model.correct(observation.field, *self._backgrounds)
         self._frames.append(np.where(observation.mask[:, None], field, np.nan))
         if len(self._frames) < FRAMES:
             return np.zeros(6)

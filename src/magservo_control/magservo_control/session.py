@@ -61,6 +61,8 @@ class Session:
             feasible=lambda increment: refusal(rig, self.pose, increment) is None,
         )
         self._servo.start(goal.targets, goal.tolerance, goal.speed, goal.hold)
+        self.backgrounds = goal.backgrounds(background)
+        """What the `Observer` behind this session's frames must be given."""
         self.state: State = "claiming"
         self.pose = np.full(7, np.nan)
         """The arm's latest measured pose."""

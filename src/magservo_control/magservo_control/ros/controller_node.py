@@ -135,8 +135,9 @@ class ControllerNode(RigNode):
 
         while not self._load_model.service_is_ready():
             yield "The model node"
-        given = floats([] if background is None else background)
-        call = self._load_model.call_async(LoadModel.Request(model_id=model.id, background=given))
+        present, earlier = (floats([] if b is None else b) for b in session.backgrounds)
+        request = LoadModel.Request(model_id=model.id, background=present, earlier=earlier)
+        call = self._load_model.call_async(request)
         while not call.done():
             yield "The model node"
         if not call.result().success:

@@ -43,9 +43,9 @@ class ModelNode(RigNode):
             raise InputError(f"The model is for {model.sensors} sensors, unlike this board.")
         return model
 
-    def _use(self, model: Model, background: Array | None) -> None:
+    def _use(self, model: Model, background: Array | None, earlier: Array | None = None) -> None:
         self._model, self._background = model, background
-        self._observer = Observer(model, background)
+        self._observer = Observer(model, background, earlier)
 
     def _on_field(self, msg: Field) -> None:
         if self._observer is None:
@@ -87,8 +87,8 @@ class ModelNode(RigNode):
                     f"model_id: the model node's file holds {model.id}, but the controller's "
                     f"holds {request.model_id}. Give both nodes the same rig and model."
                 )
-            given = request.background
-            self._use(model, _frame(given, model, "background") if len(given) else None)
+            given = (request.background, request.earlier)
+            self._use(model, *(_frame(b, model, "A background") if len(b) else None for b in given))
         except MagServoError as error:
             return LoadModel.Response(message=str(error))
         return LoadModel.Response(success=True)
