@@ -9,8 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from magservo_arm.probe import ProbeMove
-from magservo_core.arrays import DEG, MICROTESLA, MM, Array
-from magservo_core.poses import AXES, magnitude
+from magservo_core.arrays import DEG, MICROTESLA, MM
+from magservo_core.poses import AXES
+from magservo_core.readout import describe_move, describe_size
 from magservo_core.rig import Board
 from magservo_sensor.probe.checkup import Checkup, ChipHealth
 from magservo_sensor.probe.response import Response
@@ -52,7 +53,7 @@ def moves(made: Sequence[ProbeMove]) -> Table:
         axis = AXES.index(move.axis)
         size, unit = (MM, " mm") if axis < 3 else (DEG, "°")
         along = (f"{part[axis] / size:+.3f}{unit}" for part in (move.commanded, move.measured))
-        table.add_row(move.axis, *along, _error(magnitude(move.measured - move.commanded)))
+        table.add_row(move.axis, *along, describe_move(move.measured - move.commanded, 3))
     return table
 
 
@@ -61,8 +62,9 @@ def response(found: Response) -> Group:
     table.add_row("Settling time", f"{1e3 * found.settle:.0f} ms")
     table.add_row("Sensor delay", f"{1e3 * found.delay:.0f} ms")
     table.add_row("Saturation", f"the strongest reading is {found.saturation:.0%} of full scale")
-    table.add_row("Error of one frame", _error(found.frame_error))
-    table.add_row("Accuracy to expect", f"{_error(found.reach_error)} at best, from noise alone")
+    table.add_row("Error of one frame", describe_size(found.frame_error))
+    best = describe_size(found.reach_error)
+    table.add_row("Accuracy to expect", f"{best} at best, from noise alone")
     if found.unseen:
         table.add_row("Too weak to measure", f"{found.unseen} of 6 directions, left out above")
     return Group(table, Text(_ADVICE[found.advice], style="bold"))
@@ -86,7 +88,3 @@ def _raw_bytes(data: bytes) -> Text:
         text = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in row)
         lines.append(f"  {row.hex(' '):<48} {text}")
     return Text("\n".join(lines))
-
-
-def _error(error: Array) -> str:
-    return f"{error[0] / MM:.3f} mm, {error[1] / DEG:.3f}°"

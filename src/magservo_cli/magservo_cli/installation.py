@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from magservo_cli import __version__
+from magservo_core.processes import ros_is_installed
 
 # Module: distribution. The ROS package files cannot name them all, so a workspace may lack some.
 _LIBRARIES = {
@@ -32,6 +33,6 @@ def inspect_installation() -> dict[str, Any]:
             name: metadata.version(name) for name in _LIBRARIES.values() if name not in missing
         },
         "missing": missing,
-        "ros": all(find_spec(module) for module in ("rclpy", "magservo_msgs")),
+        "ros": ros_is_installed(),
         "torch": find_spec("torch") is not None,
     }

@@ -102,7 +102,7 @@ def _signal_problems(board: Board, frames: Array, chips: Sequence[ChipHealth]) -
         levels = np.median(live, axis=0)
         strength, noise = levels / MICROTESLA
         found = f"A typical chip reads {strength:.3g} µT with {noise:.3g} µT of noise."
-        if levels[1] > _NOISY_BOARD and noise > 0.2 * strength:
+        if levels[1] > _NOISY_BOARD and noise > 0.04 * strength:
             return [f"The numbers look random. {found} Check board.format and board.binary."]
         if unit := _better_unit(board, frames, levels):
             return [f"The unit looks wrong. {found} board.unit is {board.unit}; {unit} would fit."]

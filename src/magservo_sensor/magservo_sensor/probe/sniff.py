@@ -51,19 +51,23 @@ def _justfloat(data: bytes) -> str | None:
 
 
 def _binary(data: bytes) -> str | None:
-    """Find the shortest period at which some bytes never change."""
+    """Find the period at which the largest share of the bytes never changes."""
     stream = np.frombuffer(data[-8 * _LONGEST :], np.uint8)
     if len(np.unique(stream)) < 8:
         return None  # a line held high or low repeats at any period
+    steady = {}
     for length in range(_SHORTEST, min(_LONGEST, len(stream) // 6) + 1):
         frames = stream[: len(stream) // length * length].reshape(-1, length)
-        steady = (frames == frames[0]).all(axis=0)
-        if steady.any():
-            return (
-                f"binary frames of {length} bytes (`format: binary`). Bytes that never change, "
-                f"among them any header and terminator: {_longest_runs(frames[0], steady)}."
-            )
-    return None
+        steady[length] = (frames == frames[0]).all(axis=0)
+    best = max((columns.mean() for columns in steady.values()), default=0)
+    if not best:
+        return None
+    # Multiples of the period do as well, or a little better for having fewer rows.
+    length = min(length for length, columns in steady.items() if columns.mean() > 0.6 * best)
+    return (
+        f"binary frames of {length} bytes (`format: binary`). Bytes that never change, among them "
+        f"any header and terminator: {_longest_runs(stream[:length], steady[length])}."
+    )
 
 
 def _longest_runs(frame: NDArray[np.uint8], steady: Mask) -> str:
