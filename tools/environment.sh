@@ -118,10 +118,19 @@ mend_wheels() {
 }
 
 # colcon's --symlink-install needs the `develop` command, which setuptools 80 dropped. The bound is
-# repeated on every install, because PyTorch would otherwise upgrade past it.
-pip_install() { "$venv/bin/python" -m pip install colcon-common-extensions "setuptools<80" "$@"; }
+# repeated on every install, because PyTorch would otherwise upgrade past it. That setuptools in
+# turn needs a newer `packaging` than apt's.
+pip_install() {
+  "$venv/bin/python" -m pip install colcon-common-extensions "setuptools<80" "packaging>=24.2" "$@"
+}
 
-install_libraries() { pip_install --editable ".${1:+[$1]}"; }
+install_libraries() {
+  pip_install --editable ".${1:+[$1]}" || return
+  # Where apt's pytest or mypy satisfied pip, its command would run outside this environment.
+  if [[ ${1:-} == test && ! (-x $venv/bin/pytest && -x $venv/bin/mypy) ]]; then
+    "$venv/bin/python" -m pip install --ignore-installed pytest mypy
+  fi
+}
 
 build() {
   if [[ $ros == wheels ]]; then

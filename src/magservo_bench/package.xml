@@ -11,8 +11,10 @@
   <exec_depend>magservo_model</exec_depend>
   <exec_depend>magservo_physics</exec_depend>
   <exec_depend>magservo_sim</exec_depend>
+  <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pytorch-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
 
   <export>

@@ -13,6 +13,9 @@
   <exec_depend>magservo_model</exec_depend>
   <exec_depend>magservo_sensor</exec_depend>
   <exec_depend>magservo_sim</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-typer</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -10,8 +10,9 @@
   <exec_depend>magservo_msgs</exec_depend>
   <exec_depend>magservo_physics</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-pytorch-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>rclpy</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

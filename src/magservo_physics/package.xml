@@ -9,6 +9,7 @@
   <exec_depend>magservo_core</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <!-- From pyproject.toml, as rosdep has no key: magpylib -->
 
   <export>
     <build_type>ament_python</build_type>

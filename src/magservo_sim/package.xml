@@ -11,7 +11,9 @@
   <exec_depend>magservo_physics</exec_depend>
   <exec_depend>magservo_sensor</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <!-- From pyproject.toml, as rosdep has no key: threadpoolctl -->
 
   <export>
     <build_type>ament_python</build_type>
