@@ -9,6 +9,8 @@ from magservo_arm.kinematics import Chain
 from magservo_core import poses
 from magservo_core.arrays import DEG, MM, Array
 
+STILL_TIME = 0.04  # an arm whose readings agree for this long is at rest
+
 
 def identity() -> Array:
     """The pose of a frame in itself."""

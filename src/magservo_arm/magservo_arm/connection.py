@@ -1,36 +1,40 @@
 """A RealMan arm behind the driver and its guard, in this process and without ROS."""
 
+import itertools
 import queue
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 from magservo_arm.backend import Reading
-from magservo_arm.client import ArmClient
-from magservo_arm.commands import Command, Result, State
+from magservo_arm.commands import Command, Kind, Outcome, Result, State
 from magservo_arm.driver import Driver
 from magservo_arm.realman.client import REPLY_TIMEOUT
 from magservo_arm.realman.dial import dial
 from magservo_arm.thread import DriverThread
-from magservo_core.arrays import Array
-from magservo_core.errors import DeviceError, InputError
+from magservo_core.arrays import Array, as_array
+from magservo_core.errors import DeviceError, InputError, RefusedError
 from magservo_core.rig import Rig
 
 _CHECK_PERIOD = 0.25
 
 
-class Connection(ArmClient):
-    """Use `connect`, which stops the arm on every way out."""
+class Connection:
+    """Blocking calls. Make one with `connect`, which stops the arm on every way out.
+
+    A move that the guard turns down raises `RefusedError`, and one that fails `DeviceError`.
+    """
 
     def __init__(self, rig: Rig) -> None:
-        super().__init__("magservo")
         if rig.arm.driver != "realman" and not rig.simulated:
             raise InputError(
                 "This works without ROS, so it needs `arm.driver: realman`. With the `topics` "
                 "back end, launch the graph and use `magservo jog`."
             )
         self.rig = rig
+        self._ids = itertools.count(1)
         self._results: queue.SimpleQueue[Result] = queue.SimpleQueue()
         self._has_read = threading.Event()
         links = [dial(rig)]  # the first here, so that a wrong address raises at once
@@ -52,6 +56,21 @@ class Connection(ArmClient):
         with self._thread.locked() as driver:
             driver.enable(True, time.monotonic())
 
+    def step(self, increment: Array) -> Array:
+        """Make one bounded step, and return the measured increment."""
+        return self.run(Command(Kind.STEP, increment=as_array(increment, (6,), "A step"))).moved
+
+    def run(self, command: Command) -> Result:
+        """Carry a command through, leg by leg."""
+        while True:
+            result = self._exchange(replace(command, owner="connection", id=next(self._ids)))
+            if result.outcome is Outcome.REFUSED:
+                raise RefusedError(result.reason)
+            if result.outcome is Outcome.FAILED:
+                raise DeviceError(result.reason)
+            if result.outcome is Outcome.DONE:
+                return result
+
     def stop(self) -> None:
         """Halt the arm now, for as long as this connection lasts. Any thread may call it."""
         with self._thread.locked() as driver:
@@ -60,7 +79,7 @@ class Connection(ArmClient):
     def close(self) -> None:
         self._thread.close()
 
-    def exchange(self, command: Command) -> Result:
+    def _exchange(self, command: Command) -> Result:
         with self._thread.locked() as driver:
             driver.submit(command, time.monotonic())
         while self._thread.alive:
@@ -88,9 +107,3 @@ def connect(rig: Rig) -> Iterator[Connection]:
     with closing(Connection(rig)) as arm:
         arm.reading()
         yield arm
-
-
-def read_pose(rig: Rig) -> Array:
-    """The tool's present pose. It needs only `arm.address`, and moves nothing."""
-    with connect(rig) as arm:
-        return arm.pose()

@@ -90,14 +90,15 @@ class Driver:
             if self._enabled:
                 self._halt("The move was halted.", now)
             return
+        owner = self._owner
         try:
             self._admit(command, now)
             self._start(command, now)
         except RefusedError as refusal:
+            self._owner = owner  # a refused command claims nothing
             self._answer(command, Outcome.REFUSED, str(refusal))
         except DeviceError as error:
             self._lose_link(str(error), now)
-            self._answer(command, Outcome.FAILED, str(error))
 
     def enable(self, on: bool, now: float) -> None:
         """Allow or forbid motion. Raises `RefusedError` if the arm or the rig is not fit for it."""
@@ -182,7 +183,8 @@ class Driver:
         if self._rig.arm.dry_run:
             self._rehearse(command, poses.between(reading.pose, pose))
         else:
-            self._task = _Task(self._motions.watch_stream(), command)
+            watch = self._task.motion if self._task else self._motions.watch_stream()
+            self._task = _Task(watch, command)
             self._motions.follow(pose)
 
     def _rehearse(self, command: Command, increment: Array) -> None:

@@ -5,14 +5,16 @@ resumes it whenever the arm has sent something. It raises `DeviceError` if the a
 """
 
 import math
+from collections import deque
 from collections.abc import Generator
+from typing import NamedTuple
 
 import numpy as np
 
-from magservo_arm.backend import Backend, Reading, is_near
+from magservo_arm.backend import STILL_TIME, Backend, Reading, is_near
 from magservo_arm.commands import Command, Outcome, Result
 from magservo_arm.legs import Leg
-from magservo_arm.realman import motion
+from magservo_arm.realman import timing
 from magservo_core import poses
 from magservo_core.arrays import MM, Array
 from magservo_core.errors import DeviceError
@@ -22,7 +24,14 @@ Motion = Generator[float, None, Result | None]
 
 _STALL_GRACE = 1.0
 _HALT_TIMEOUT = 2.0
-_STILL_TIME = 0.04
+_STREAM_MEMORY = 0.5
+_OFF_PATH = "The arm left its path. Check that nothing else commands it."
+
+
+class _Streamed(NamedTuple):
+    time: float
+    pose: Array
+    lead: float
 
 
 class Motions:
@@ -32,7 +41,7 @@ class Motions:
         self.now = 0.0
         self._arm = arm
         self._backend = backend
-        self._streamed_at = 0.0
+        self._streamed: deque[_Streamed] = deque()
 
     @property
     def reading(self) -> Reading:
@@ -44,7 +53,7 @@ class Motions:
         backend, start = self._backend, self.reading.pose
         target = poses.compose(start, leg.increment)
         backend.move(target, leg.speed, self.now)
-        expected = motion.duration(leg.increment, motion.percent(leg.speed))
+        expected = timing.duration(leg.increment, timing.percent(leg.speed))
         deadline = self.now + 2 * expected + _STALL_GRACE
         while backend.moving:
             if self.now >= deadline:
@@ -64,16 +73,30 @@ class Motions:
         return Result(outcome, command.owner, command.id, reading.pose, moved, arrived=arrived)
 
     def follow(self, pose: Array) -> None:
-        """Stream one pose, which keeps `watch_stream` content for a while."""
+        """Stream one pose. `watch_stream` must be running."""
         self._backend.stream(pose, self.now)
-        self._streamed_at = self.now
+        lead = float(np.linalg.norm(pose[:3] - self.reading.pose[:3]))
+        self._streamed.append(_Streamed(self.now, pose, lead))
+        while self._streamed[0].time < self.now - _STREAM_MEMORY:
+            self._streamed.popleft()
 
     def watch_stream(self) -> Motion:
-        while self.now < (deadline := self._streamed_at + self._arm.stream_timeout):
+        """Run for as long as poses keep coming and the arm keeps following them."""
+        tolerance, landmark, landmark_time = self._arm.tolerance, self.reading.pose, self.now
+        while self.now < (deadline := self._streamed[-1].time + self._arm.stream_timeout):
+            pose, target = self.reading.pose, self._streamed[-1].pose
+            # When the stream turns back, the arm goes on for a moment after the earlier poses.
+            allowed = 2 * (max(streamed.lead for streamed in self._streamed) + tolerance)
+            if np.linalg.norm(pose[:3] - target[:3]) > allowed:
+                raise DeviceError(_OFF_PATH)
+            if is_near(pose, target, 2 * tolerance) or not is_near(pose, landmark, tolerance):
+                landmark, landmark_time = pose, self.now
+            elif self.now - landmark_time > self._arm.lag + _STALL_GRACE:
+                raise DeviceError("The arm stalled: it does not follow the streamed poses.")
             yield deadline
         raise DeviceError(
-            f"No streamed pose came for {self._arm.stream_timeout:g} s "
-            "(arm.stream_timeout). Check that the board and the controller still run."
+            f"No streamed pose came for {self._arm.stream_timeout:g} s (arm.stream_timeout). "
+            "Check that the board and the controller still run."
         )
 
     def come_to_rest(self) -> Motion:
@@ -81,7 +104,7 @@ class Motions:
         deadline = self.now + _HALT_TIMEOUT
         before = yield from self._reading_after(0.0)
         while self.now < deadline:
-            after = yield from self._reading_after(_STILL_TIME)
+            after = yield from self._reading_after(STILL_TIME)
             if is_near(before.pose, after.pose, self._arm.tolerance / 4):
                 return None
             before = after
@@ -101,4 +124,4 @@ class Motions:
         length = np.linalg.norm(target[:3] - start[:3])
         detour = sum(np.linalg.norm(self.reading.pose[:3] - end[:3]) for end in (start, target))
         if detour > length + 4 * self._arm.tolerance:
-            raise DeviceError("The arm left its path. Check that nothing else commands it.")
+            raise DeviceError(_OFF_PATH)

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from magservo_arm.backend import Backend
 from magservo_arm.driver import Driver
-from magservo_core.errors import MagServoError
+from magservo_core.errors import DeviceError
 
 _REDIAL_PERIOD = 0.25
 
@@ -27,6 +27,7 @@ class DriverThread:
     def __init__(self, driver: Driver, dial: Callable[[], Backend]) -> None:
         self._driver = driver
         self._dial = dial
+        self._logged = ""
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._wakeups, self._waker = socket.socketpair()
@@ -60,29 +61,21 @@ class DriverThread:
         try:
             while not self._closing.is_set():
                 if self._driver.backend is None:
-                    self._redial()
+                    self._connect()
                 self._turn()
         finally:  # on an exception too, nothing moves on unwatched
             with self._lock:
                 self._driver.close(time.monotonic())
 
-    def _redial(self) -> None:
-        told = ""
-        while not self._closing.is_set():
-            try:
-                backend = self._dial()
-            except MagServoError as error:
-                with self._lock:
-                    self._driver.link_problem = str(error)
-                    self._driver.update(time.monotonic())
-                if told != str(error):
-                    _log.info("Waiting for the arm. %s", error)
-                told = str(error)
-                self._closing.wait(_REDIAL_PERIOD)
-            else:
-                with self._lock:
-                    self._driver.attach(backend)
-                return
+    def _connect(self) -> None:
+        """Dialling blocks, so it happens outside the lock."""
+        try:
+            backend = self._dial()
+        except DeviceError as error:
+            self._driver.link_problem = str(error)
+        else:
+            with self._lock:
+                self._driver.attach(backend)
 
     def _turn(self) -> None:
         with self._lock:
@@ -90,10 +83,15 @@ class DriverThread:
             backend = self._driver.backend
             link = None if backend is None else backend.fileno()
         if backend is None:
-            _log.warning("%s", self._driver.link_problem)
-            self._closing.wait(_REDIAL_PERIOD)
+            self._pause()
             return
         watched = [self._wakeups.fileno()] + ([] if link is None else [link])
         readable, _, _ = select.select(watched, [], [], max(0.0, due - time.monotonic()))
         if self._wakeups.fileno() in readable:
             self._wakeups.recv(4096)
+
+    def _pause(self) -> None:
+        if self._logged != self._driver.link_problem:
+            self._logged = self._driver.link_problem
+            _log.info("Waiting for the arm. %s", self._logged)
+        self._closing.wait(_REDIAL_PERIOD)

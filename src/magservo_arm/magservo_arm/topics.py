@@ -6,17 +6,15 @@ It knows no joints, so that arm's own controller must keep it from limits and si
 import math
 from collections.abc import Callable
 
-import numpy as np
-
-from magservo_arm.backend import Reading, is_near
-from magservo_arm.realman import motion
+from magservo_arm.backend import STILL_TIME, Reading, is_near
+from magservo_arm.realman import timing
 from magservo_core import poses
 from magservo_core.arrays import Array
 from magservo_core.errors import DeviceError
 from magservo_core.rig import Arm
+from magservo_core.rig.workspace import is_pose
 
 FEEDBACK_TIMEOUT = 0.5
-_STILL_TIME = 0.04
 
 
 class Topics:
@@ -43,7 +41,7 @@ class Topics:
 
     def receive(self, pose: Array, now: float) -> None:
         """Take one pose from the arm. One that is no pose counts as silence."""
-        if not np.isfinite(pose).all() or abs(np.linalg.norm(pose[3:]) - 1) > 1e-2:
+        if not is_pose(pose):
             return
         self.reading, self._heard = Reading(pose, asked=now), now
         if self._target is None:
@@ -51,7 +49,7 @@ class Topics:
         tolerance = self._arm.tolerance
         if self._landmark is None or not is_near(self._landmark.pose, pose, tolerance / 10):
             self._landmark = self.reading
-        still = now - self._landmark.asked >= _STILL_TIME
+        still = now - self._landmark.asked >= STILL_TIME
         if now >= self._earliest and still and is_near(pose, self._target, tolerance):
             self._target = None
 
@@ -69,7 +67,7 @@ class Topics:
         assert self.reading is not None  # the guard has judged this move from it
         # The arm picks its own speed, so the next target waits until `speed` would allow it.
         increment = poses.between(self.reading.pose, pose)
-        self._earliest = now + self._arm.lag + motion.duration(increment, motion.percent(speed))
+        self._earliest = now + self._arm.lag + timing.duration(increment, timing.percent(speed))
         self._target, self._landmark = pose, None
         self.stream(pose, now)
 

@@ -10,6 +10,7 @@ import numpy as np
 from magservo_core import poses
 from magservo_core.arrays import DEG, MM, Array
 from magservo_core.rig import Rig
+from magservo_core.rig.workspace import is_pose
 
 # An arm sent to the edge may land just past it, and must still be able to come back.
 SLACK = poses.per_axis(1 * MM, 1 * DEG)
@@ -70,7 +71,7 @@ def start_refusal(rig: Rig, pose: Array) -> str | None:
 
 def end_refusal(rig: Rig, pose: Array) -> str | None:
     """Why no ordinary move may end at `pose`."""
-    if not np.isfinite(pose).all() or abs(np.linalg.norm(pose[3:]) - 1) > 1e-2:
+    if not is_pose(pose):
         return "The pose must be finite, with a unit quaternion."
     if too_low := clearance_refusal(rig, pose):
         return too_low

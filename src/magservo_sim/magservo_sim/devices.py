@@ -66,7 +66,9 @@ class TwinDevices:
     def _run(self) -> None:
         try:
             asyncio.run(self._serve())
-        except (MagServoError, OSError) as error:
+        except OSError as error:
+            self._ready.set_exception(DeviceError(f"The twin cannot make its devices: {error}."))
+        except Exception as error:  # `__enter__` raises it
             self._ready.set_exception(error)
 
     async def _serve(self) -> None:

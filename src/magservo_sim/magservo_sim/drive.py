@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from magservo_arm.realman import motion
+from magservo_arm.realman import timing
 from magservo_core import poses
 from magservo_core.arrays import Array
 from magservo_sim.world import World
@@ -35,8 +35,8 @@ class Drive:
         """Start a straight move, on a trapezoid of speed."""
         self.advance(now)
         whole = poses.between(self.pose, self._world.landing(command))
-        duration = max(motion.duration(whole, percent), _INSTANT)
-        full_ramp = motion.TOP_SPEEDS[0] * percent / 100 / motion.ACCELERATIONS[0]
+        duration = max(timing.duration(whole, percent), _INSTANT)
+        full_ramp = timing.TOP_SPEEDS[0] * percent / 100 / timing.ACCELERATIONS[0]
         ramp = min(duration / 2, full_ramp)
 
         def share(time: float) -> float:
@@ -57,7 +57,7 @@ class Drive:
         self.advance(now)
         if self._path is not None:
             velocity = poses.between(self.pose, self._path(now + _INSTANT)) / _INSTANT
-            duration = max(*(poses.magnitude(velocity) / motion.ACCELERATIONS), _INSTANT)
+            duration = max(*(poses.magnitude(velocity) / timing.ACCELERATIONS), _INSTANT)
             self._set_off(velocity, lambda time: time - time**2 / (2 * duration), now, duration)
 
     def _set_off(

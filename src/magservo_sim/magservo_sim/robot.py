@@ -6,7 +6,7 @@ import numpy as np
 
 from magservo_arm.backend import Reading, identity
 from magservo_arm.guard import Guard
-from magservo_arm.realman import motion
+from magservo_arm.realman import timing
 from magservo_core import envelope, poses
 from magservo_core.arrays import Array, as_array
 from magservo_core.errors import DeviceError, RefusedError
@@ -135,6 +135,6 @@ class TwinRobot:
         self.world.move_to(end)
         moved = poses.between(start, self.pose())
         arm = self.rig.arm
-        self._time += motion.duration(moved, motion.percent(arm.speed))
+        self._time += timing.duration(moved, timing.percent(arm.speed))
         self._time += arm.settle + self.rig.board.delay
         return moved

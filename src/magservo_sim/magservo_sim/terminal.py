@@ -18,7 +18,8 @@ class Terminal:
             tty.setraw(far)
             os.set_blocking(near, False)
             self._link.unlink(missing_ok=True)
-            self._link.symlink_to(os.ttyname(far))
+            # Not to /dev/pts: were this process killed, that name would pass to someone's terminal.
+            self._link.symlink_to(f"/proc/{os.getpid()}/fd/{far}")
 
     def unplug(self) -> None:
         if self._ends is not None:

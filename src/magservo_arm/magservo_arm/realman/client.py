@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from magservo_arm.backend import Reading, identity, is_near
 from magservo_arm.kinematics import Chain
-from magservo_arm.realman import errors, motion, protocol
+from magservo_arm.realman import errors, protocol, timing
 from magservo_arm.realman.protocol import Message
 from magservo_core import poses
 from magservo_core.arrays import Array
@@ -103,12 +103,12 @@ class RealMan:
         # Euler angles, because a tool that points down sits on the wrap from +π to −π.
         if all(poses.magnitude(increment) < (0.5e-6, 0.9e-3)):
             return
-        percent = motion.percent(speed)
+        percent = timing.percent(speed)
         self._send(
             {"command": "movel", "pose": wire, "v": percent, "r": 0, "trajectory_connect": 0}
         )
         self._unanswered_moves += 1
-        self._move = _Move(target, now, now + motion.duration(increment, percent) + _FINISH_GRACE)
+        self._move = _Move(target, now, now + timing.duration(increment, percent) + _FINISH_GRACE)
 
     def stream(self, pose: Array, now: float) -> None:
         self._send({"command": "movep_follow", "pose_quat": protocol.fine_pose_to_wire(pose)})

@@ -116,7 +116,12 @@ class DriverNode(RigNode):
         return self._serve(response, Driver.stop)
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        return self._serve(response, Driver.reset)
+        def reset(driver: Driver, now: float) -> None:
+            if intruder := self._intruder():
+                raise RefusedError(intruder)
+            driver.reset(now)
+
+        return self._serve(response, reset)
 
     def _serve(self, response: _Response, act: Callable[[Driver, float], None]) -> _Response:
         with self._thread.locked() as driver:
@@ -137,14 +142,18 @@ class DriverNode(RigNode):
             self.on_state(driver.state)
 
     def _check_alone(self, driver: Driver) -> None:
+        if not driver.state.fault and (intruder := self._intruder()):
+            driver.trip(intruder, time.monotonic())
+
+    def _intruder(self) -> str | None:
         """Frames from a bag or from another rig would steer this arm by the wrong field."""
         for topic in ("field", "arm/state"):
-            if not driver.state.fault and self.count_publishers(topic) > 1:
-                driver.trip(
+            if self.count_publishers(topic) > 1:
+                return (
                     f"A second publisher is on {self.get_namespace()}/{topic}. End the replay or "
-                    "the other launch, or give this rig a name of its own.",
-                    time.monotonic(),
+                    "the other launch, or give this rig a name of its own."
                 )
+        return None
 
 
 def main() -> int:

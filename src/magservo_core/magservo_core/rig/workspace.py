@@ -11,8 +11,13 @@ from magservo_core.arrays import DEG, Array, Mask
 from magservo_core.settings import PoseTuple, Settings
 
 
+def is_pose(pose: Array) -> bool:
+    """Whether seven numbers are finite, and the last four a unit quaternion."""
+    return bool(np.isfinite(pose).all() and abs(np.linalg.norm(pose[3:]) - 1) <= 1e-2)
+
+
 def _with_unit_quaternion(pose: PoseTuple) -> PoseTuple:
-    if abs(np.linalg.norm(pose[3:]) - 1) > 1e-2:
+    if not is_pose(np.array(pose)):
         raise ValueError("the last four numbers must be a unit quaternion qx, qy, qz, qw")
     return pose
 
