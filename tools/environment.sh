@@ -2,6 +2,8 @@
 # The set-up behind ./run, which sources this file with $root set to the checkout.
 # Each stage leaves a stamp of the files that it depends on, and is skipped while that holds.
 
+WITHOUT_ROS="Without ROS, 'pip install .' gives training, benchmarks and an in-process demo."
+
 fail() {
   echo "run: $*" >&2
   exit 1
@@ -13,7 +15,12 @@ prepare() {
   find_ros
   home=$(realpath -m "${MAGSERVO_ENV:-$root/.run}/$ros")
   venv=$home/venv
-  export PATH=$venv/bin:$PATH
+  prepend PATH "$venv/bin"
+  if [[ $ros == wheels ]]; then
+    unset _ROS_WHEELS_BOOTSTRAP_COMPLETE # or Python would not look for these wheels' libraries
+    prepend AMENT_PREFIX_PATH "$venv"
+    prepend CMAKE_PREFIX_PATH "$venv"
+  fi
 
   stage venv "Creating a Python environment in $home" make_venv tools/ros-wheels.txt
   stage "pip${1:+-$1}" "Installing the Python libraries${1:+ for $1, PyTorch among them}" \
@@ -23,8 +30,15 @@ prepare() {
   stage packages "Building the packages" "build --packages-skip magservo_msgs" \
     'src/*/package.xml' 'src/*/setup.*' 'launch/*.*' 'config/*.*'
 
-  source "$home/paths.sh"
-  export PATH=$venv/bin:$PATH
+  # This is what colcon's setup.bash adds. Sourcing it is slow, and fails on a space in the path.
+  prepend AMENT_PREFIX_PATH "$home/install"
+  prepend CMAKE_PREFIX_PATH "$home/install"
+  prepend LD_LIBRARY_PATH "$home/install/lib"
+  prepend PYTHONPATH "$home"/install/{,local/}lib/python3*/*-packages
+  local info
+  for info in "$home"/build/*/*.egg-info; do
+    prepend PYTHONPATH "${info%/*}"
+  done
   if [[ $ros == humble ]]; then
     export ROS_LOCALHOST_ONLY=${ROS_LOCALHOST_ONLY:-1}
   else
@@ -32,7 +46,13 @@ prepare() {
   fi
 }
 
-WITHOUT_ROS="Without ROS, 'pip install .' gives training, benchmarks, reports and an in-process demo."
+# prepend VARIABLE FOLDER...: put folders, but no unmatched pattern, at the front of a search path.
+prepend() {
+  local folder
+  for folder in "${@:2}"; do
+    [[ $folder == *"*"* ]] || export "$1=$folder${!1:+:${!1}}"
+  done
+}
 
 # Sets $ros to the sourced distribution's name, or to "wheels". A prefix that is a virtual
 # environment holds wheels, and comes from an outer ./run.
@@ -62,7 +82,6 @@ stage() {
     echo "$message" >&2
     rm -f "$stamp"
     cd "$root"
-    unset _ROS_WHEELS_BOOTSTRAP_COMPLETE
     if ! $command >"$log" 2>&1 </dev/null; then
       tail -n 20 "$log" >&2
       fail "the set-up failed at this step. Its whole log is $log"
@@ -133,26 +152,9 @@ install_libraries() {
 }
 
 build() {
-  if [[ $ros == wheels ]]; then
-    export AMENT_PREFIX_PATH=$venv CMAKE_PREFIX_PATH=$venv
-  fi
   "$venv/bin/python" -m colcon --log-base "$home/log" build "$@" \
     --base-paths src --build-base "$home/build" --install-base "$home/install" \
     --merge-install --symlink-install --event-handlers desktop_notification- status- \
-    --cmake-force-configure --cmake-args -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$venv/bin/python" &&
-    save_paths >"$home/paths.draft" && mv "$home/paths.draft" "$home/paths.sh"
+    --cmake-force-configure \
+    --cmake-args -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$venv/bin/python"
 }
-
-# Sourcing colcon's set-up script starts Python several times. What it adds is saved instead.
-save_paths() (
-  local name names=(AMENT_PREFIX_PATH CMAKE_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH)
-  unset "${names[@]}"
-  if [[ $ros == wheels ]]; then
-    export AMENT_PREFIX_PATH=$venv CMAKE_PREFIX_PATH=$venv
-  fi
-  set +u
-  source "$home/install/local_setup.bash" >&2 || exit
-  for name in "${names[@]}"; do
-    [[ -z ${!name} ]] || printf 'export %s=%q${%s:+:$%s}\n' "$name" "${!name%:}" "$name" "$name"
-  done
-)
