@@ -81,7 +81,7 @@ stage() {
     check_machine
     echo "$message" >&2
     rm -f "$stamp"
-    cd "$root"
+    cd "$root" || exit
     if ! $command >"$log" 2>&1 </dev/null; then
       tail -n 20 "$log" >&2
       fail "the set-up failed at this step. Its whole log is $log"

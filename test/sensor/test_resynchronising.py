@@ -25,7 +25,7 @@ MARKS = [b"\n", b"\r\n", b"\x00\x00\x80\x7f", b"\xaa", b"\x55", b"\xaa\x55", b"1
 
 garbage = st.lists(st.binary(max_size=40) | st.sampled_from(MARKS), max_size=12).map(b"".join)
 each_format = pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
-repeatable = settings(max_examples=60, derandomize=True, database=None, deadline=None)
+briefly = settings(max_examples=60)
 
 
 def frames_of(board, count, seed=0):
@@ -38,7 +38,7 @@ def bytes_of(board, frames):
 
 
 @each_format
-@repeatable
+@briefly
 @given(junk=garbage, cuts=st.lists(st.integers(0, 900), max_size=20))
 def test_where_the_stream_is_split_changes_nothing(board, junk, cuts):
     good = bytes_of(board, frames_of(board, 3))
@@ -51,7 +51,7 @@ def test_where_the_stream_is_split_changes_nothing(board, junk, cuts):
 
 
 @each_format
-@repeatable
+@briefly
 @given(junk=garbage, seed=st.integers(0, 99))
 def test_any_garbage_costs_at_most_one_frame(board, junk, seed):
     frames = frames_of(board, 5, seed)

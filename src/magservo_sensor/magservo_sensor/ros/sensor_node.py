@@ -88,6 +88,8 @@ class SensorNode(RigNode):
     def _why_silent(self) -> str:
         if self._stream is None:
             return self._bad_message or f"Nothing publishes {self.resolve_topic_name('field')}."
+        if self.rig.simulated and not self._stream.port.exists():
+            return "The twin's board is not there. Is the twin running?"
         if self._stream.problem:
             return self._stream.problem
         if self._stream.raw:

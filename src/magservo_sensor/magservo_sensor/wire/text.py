@@ -7,7 +7,8 @@ import numpy as np
 from magservo_core.arrays import Array
 
 LINE_END = re.compile(rb"[\r\n]")
-_FIELD = re.compile(rb"[^,; \t]+")
+_FIELD = re.compile(rb"[^,;| \t()\[\]]+")
+_NAME = re.compile(rb"\b[A-Za-z]\w*[:=]")
 _CHIP_LABEL = re.compile(rb"(?<!\d)(\d{1,3})\W{0,8}$")
 _BYTES_PER_NUMBER = 32
 _LABEL_BYTES = 256
@@ -60,6 +61,9 @@ class TextFraming:
                 return numbers
             if len(numbers) == self._per_chip and (chip := _CHIP_LABEL.search(label)):
                 return self._gather(int(chip[1]), numbers)
+        _, named = split_line(_NAME.sub(b" ", line))  # x0:1.5,y0:2.5 as for Arduino's plotter
+        if named is not None and len(named) == self._count:
+            return named
         if len(_FIELD.findall(line)) > self._count / 2:  # more than a banner has
             self.lost += 1
         return None
