@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from magservo_core import poses
-from magservo_core.arrays import DEG, MM, Array
+from magservo_core.arrays import DEG, MM, Array, Indices
 
 SPACING = 2 * MM
 """Between waypoints."""
@@ -50,17 +50,19 @@ def raster(centre: Array, spacing: float = SPACING) -> Array:
 PATHS: dict[str, Callable[[Array, float], Array]] = {"spiral": spiral, "raster": raster}
 
 
-def count_steps(corners: Array, limit: Array) -> Array:
-    """How many steps of at most `limit` (metres, radians) lie between each pose and the next."""
-    lengths = poses.magnitude(poses.between(corners[:-1], corners[1:]))
-    return np.ceil(np.max(lengths / limit, axis=-1) - 1e-3)
-
-
-def fill_in(corners: Array, spacing: float = SPACING) -> Array:
-    """Add waypoints on the straight lines between poses that lie far apart, and drop repeats."""
+def count_steps(corners: Array) -> Indices:
+    """How many waypoints it takes to get from each pose to the next."""
     if len(corners) == 1:
-        return corners
-    counts = count_steps(corners, np.array([spacing, TURN_SPACING])).astype(int)
+        return np.zeros(0, dtype=int)
+    lengths = poses.magnitude(poses.between(corners[:-1], corners[1:]))
+    return np.ceil(np.max(lengths / [SPACING, TURN_SPACING], axis=-1) - 1e-3).astype(int)
+
+
+def fill_in(corners: Array) -> Array:
+    """Add waypoints on the straight lines between poses that lie far apart, and drop repeats."""
+    counts = count_steps(corners)
+    if not counts.any():
+        return corners[-1:]
     leg = np.repeat(np.arange(len(counts)), counts)
     share = (np.arange(len(leg)) - (np.cumsum(counts) - counts)[leg]) / counts[leg]
     legs = poses.between(corners[:-1], corners[1:])

@@ -1,20 +1,40 @@
-"""Where to take training data: short random walks from starts that cover the workspace evenly."""
+"""Where to take training data: short random walks from starts that cover the workspace evenly.
+
+Places are offsets in the workspace, as `Workspace.offset` gives them.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from magservo_core.arrays import Array, Indices
+from magservo_core.arrays import Array
 from magservo_core.errors import InputError
 from magservo_core.rig import Rig
 
 MAX_POSES = 200_000
 FRAMES_PER_POSE = 4
 BACKGROUND_FRAMES = 200
-ROUND = 50
-"""Walks in a round. Each round covers the whole workspace, so collecting can end at any time."""
+WALK_LENGTH = 10
+ROUND = 100
+"""Walks in a round. Each round covers the whole workspace, so collecting can end early."""
 
 
-def plan_walks(rig: Rig, count: int, rng: np.random.Generator) -> tuple[Indices, Array]:
-    """The episode (count,) and the offset in the workspace (count, 6) of each pose, in order."""
+@dataclass(frozen=True, eq=False)
+class Walk:
+    """One episode."""
+
+    way: Array
+    """(m, 6) The places to pass through on the way to it."""
+    stops: Array
+    """(n, 6) The places to record at, each a small or a large step from the last."""
+
+
+def plan_walks(rig: Rig, count: int, rng: np.random.Generator) -> list[Walk]:
+    """Walks with `count` stops in all.
+
+    A redundant arm's elbow drifts with the area that the tool's path encloses. So each round goes
+    out from the centre and comes back the same way, with half of its walks in each direction.
+    """
     from scipy.stats import qmc  # slow to import
 
     if rig.workspace is None:
@@ -22,24 +42,37 @@ def plan_walks(rig: Rig, count: int, rng: np.random.Generator) -> tuple[Indices,
     if not 1 <= count <= MAX_POSES:
         raise InputError(f"The number of poses must be from 1 to {MAX_POSES:,}, not {count}.")
     half = rig.workspace.half_widths
-    length = 10 if count > 1000 else 5  # with few poses, more starts matter more than long walks
-    walks = -(-count // length)
-    starts = 2 * qmc.Halton(6, seed=rng).random(walks) - 1
-    starts = np.concatenate([_tour(each) for each in np.split(starts, range(ROUND, walks, ROUND))])
-    starts[:ROUND] = starts[np.argsort(np.abs(starts[:ROUND]).max(axis=1))]  # outward at first
+    starts = 2 * qmc.Halton(6, seed=rng).random(-(-count // WALK_LENGTH)) - 1
+    rounds = np.split(starts, range(ROUND, len(starts), ROUND))
+    walks: list[Walk] = []
+    way = [np.zeros(6)]
+    for points in rounds:
+        tour = half * _tour(points, half / rig.arm.step_limit)
+        visits = [(place, True) for place in tour]
+        if points is not rounds[-1]:
+            out = [(place, index % 2 == 0) for index, place in enumerate(tour)]
+            visits = [*out, *((place, not due) for place, due in out[::-1]), (np.zeros(6), False)]
+        for place, due in visits:
+            way.append(place)
+            if due:
+                stops = _wander(place, rig.arm.step_limit, half, rng)
+                walks.append(Walk(np.array(way), stops[: count - WALK_LENGTH * len(walks)]))
+                way = [place]
+    return walks
 
-    sizes = rng.uniform(0.3, 2.0, (walks, length, 1))
-    steps = rig.arm.step_limit * np.clip(sizes * rng.standard_normal((walks, length, 6)), -1, 1)
-    offsets = half * starts[:, None] + steps.cumsum(axis=1)
-    offsets = np.clip(2 * np.clip(offsets, -half, half) - offsets, -half, half)  # bounce off walls
-    return np.arange(count) // length, offsets.reshape(-1, 6)[:count]
+
+def _tour(points: Array, steps: Array) -> Array:
+    """Work outward from the centre, always on to the point that is the fewest steps away."""
+    tour, left = [np.zeros(6)], points
+    while len(left):
+        nearest = np.argmin((steps * np.abs(left - tour[-1])).max(axis=1))
+        tour.append(left[nearest])
+        left = np.delete(left, nearest, axis=0)
+    return np.array(tour[1:])
 
 
-def _tour(points: Array) -> Array:
-    """Go on to the nearest point left each time, which shortens the arm's travel."""
-    distances = np.linalg.norm(points[:, None] - points, axis=-1)
-    order = [0]
-    for _ in points[1:]:
-        distances[:, order[-1]] = np.inf
-        order.append(int(np.argmin(distances[order[-1]])))
-    return points[order]
+def _wander(start: Array, limit: Array, half: Array, rng: np.random.Generator) -> Array:
+    sizes = rng.uniform(0.3, 2.0, (WALK_LENGTH, 1))
+    steps = limit * np.clip(sizes * rng.standard_normal((WALK_LENGTH, 6)), -1, 1)
+    stops = start + steps.cumsum(axis=0)
+    return np.clip(2 * np.clip(stops, -half, half) - stops, -half, half)  # bounce off the walls

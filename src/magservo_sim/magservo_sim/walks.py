@@ -51,7 +51,9 @@ def record_bag(
 
 def _visit(world: World, count: int, rng: np.random.Generator) -> tuple[Indices, Array, Array]:
     """Each stop's episode, its pose as the arm reports it, and the noise-free reading there."""
-    episodes, offsets = plan_walks(world.rig, count, rng)
+    walks = plan_walks(world.rig, count, rng)
+    offsets = np.concatenate([walk.stops for walk in walks])
+    episodes = np.repeat(np.arange(len(walks)), [len(walk.stops) for walk in walks])
     assert world.rig.workspace is not None  # plan_walks has checked
     landed = world.landing(world.rig.workspace.pose_at(offsets))
     batches = np.split(landed, range(_BATCH, count, _BATCH))  # bounds the field code's memory

@@ -66,6 +66,11 @@ class BagWriter:
         if isinstance(error, OSError):
             raise self._cannot_write(error) from None
 
+    @property
+    def stops(self) -> int:
+        """How many the bag holds. Each has one more pose than it has frames."""
+        return self._count("arm/pose") - self._count("field")
+
     def write_setup(self, time: float, tool_frame: Array | None, background: Array | None) -> None:
         """What holds from `time` on."""
         stamp = self._stamp(time)
