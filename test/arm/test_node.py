@@ -204,3 +204,12 @@ def test_another_arm_is_driven_through_pose_topics(real_rig, tmp_path, eventuall
             assert not targets
             assert robot.step(STEP) == pytest.approx(STEP)
         assert targets[0].header.frame_id == "base"
+
+
+def test_a_twin_drives_its_emulator_even_if_its_rig_names_topics(twin_rig, tmp_path):
+    arm = {"driver": "topics", "command_topic": "target", "feedback_topic": "present"}
+    with driver_of(twin_rig.replace(arm=arm), tmp_path / "twin.yaml") as made:
+        devices = TwinDevices(made.rig, np.random.default_rng(0))
+        with devices, connect(made.rig_path, 60) as robot:
+            robot.step(STEP)
+            assert [name for _, name in devices.link.requests()] == ["movel"]

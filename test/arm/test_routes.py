@@ -80,7 +80,7 @@ def test_parking_that_was_stopped_can_be_turned_back(make_bench):
     assert_at(bench, bench.rig.workspace.centre)
 
 
-def test_the_shipped_twin_parks_and_comes_home(make_bench):
+def test_a_twin_parks_out_of_the_boards_sight_without_being_taught(make_bench):
     bench = make_bench(**QUICK)
     assert bench.travel(Kind.PARK)[-1].outcome is Outcome.DONE
     scene = bench.world.scene
@@ -91,14 +91,15 @@ def test_the_shipped_twin_parks_and_comes_home(make_bench):
 @pytest.mark.parametrize(
     ("route", "words"), [([], "--teach"), ([*ROUTE, (0.3, 0.2, 0.15, *DOWN)], "too low")]
 )
-def test_a_missing_or_low_route_is_refused_before_any_motion(make_bench, route, words):
-    bench = make_bench(park=route)
+def test_a_missing_or_low_route_is_refused_before_any_motion(make_bench, real_rig, route, words):
+    bench = make_bench(real_rig, park=route)
+    bench.driver.enable(True, bench.now)
     assert words in bench.ask(Kind.PARK).reason
     assert not bench.sent("move")
 
 
 def test_from_outside_nothing_moves_unless_asked_and_then_slowly(make_bench):
-    bench = make_bench(park=[])
+    bench = make_bench()
     bench.place(at(bench, 70, 0, 0, 23))
     assert "--from-outside" in bench.ask(Kind.HOME).reason
     assert "--from-outside" in bench.step(1).reason

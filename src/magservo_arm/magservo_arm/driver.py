@@ -162,7 +162,7 @@ class Driver:
 
     def _start(self, command: Command, now: float) -> None:
         reading, self._motions.now = self._sound_reading(), now
-        busy_with = self._held or (self._task and self._task.command)
+        busy_with = self._held or (self._task.command if self._task else None)
         if command.kind is Kind.CLAIM:
             self._answer(command, Outcome.DONE)
         elif busy_with and not command.kind == busy_with.kind == Kind.STREAM:
@@ -265,7 +265,7 @@ class Driver:
         self._owner, self._held = "", None
         if task is not None:
             self._task = _Task(self._motions.come_to_rest())
-        for command in filter(None, (task and task.command, held)):
+        for command in filter(None, (task.command if task else None, held)):
             # A stream that its sender ends has not failed.
             if self._fault or not self._enabled or command.kind is not Kind.STREAM:
                 self._answer(command, Outcome.FAILED, reason)

@@ -16,6 +16,8 @@ from magservo_core.rig import Rig, Workspace
 
 INWARD_SPEED = 10 * MM  # a second
 _ON_ROUTE = poses.per_axis(2 * MM, 2 * DEG)
+# A twin has no pendant to teach a route with, and nothing in its way: it parks beside its base.
+_TWIN_PARKING = np.array([0.40, 0.36, 0.0, 0.0, 0.0, 0.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,10 @@ class Legs:
 
     @property
     def _route(self) -> Array:
-        return np.array([self._workspace.centre, *self._rig.arm.park])
+        centre = np.array(self._workspace.centre)
+        if self._rig.simulated and not self._rig.arm.park:
+            return np.array([centre, poses.compose(centre, _TWIN_PARKING)])
+        return np.array([centre, *self._rig.arm.park])
 
     def _within(self, reading: Reading, goal: Array) -> Leg:
         self._guard.check_line(reading, goal)
@@ -72,7 +77,7 @@ class Legs:
         return Leg(increment, self._rig.arm.speed, last)
 
     def _park(self, reading: Reading) -> Leg:
-        if not self._rig.arm.park:
+        if len(self._route) == 1:
             raise RefusedError("The rig has no parking route. Teach one: `magservo park --teach`.")
         if stretches := self._stretches_at(reading.pose):
             return self._along_route(reading, stretches[-1] + 1)
@@ -108,7 +113,7 @@ class Legs:
         found = []
         for index, (start, end) in enumerate(pairwise(self._route)):
             whole, done = (poses.between(start, to) / _ON_ROUTE for to in (end, pose))
-            share = np.clip(done @ whole / max(whole @ whole, 1e-12), 0.0, 1.0)
+            share = np.clip(done @ whole / (whole @ whole + 1e-12), 0.0, 1.0)
             if np.linalg.norm(done - share * whole) <= 1:
                 found.append(index)
         return found

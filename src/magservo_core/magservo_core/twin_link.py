@@ -97,7 +97,7 @@ class TwinLink:
         except (OSError, json.JSONDecodeError):
             raise DeviceError(
                 f"The twin of the rig '{self._rig.name}' is not running. Start it with "
-                "`ros2 launch magservo_control servo.launch.py`."
+                "`magservo up`."
             ) from None
         if "error" in reply:
             raise InputError(reply["error"])

@@ -92,6 +92,7 @@ class TwinRobot:
 
     def park(self) -> None:
         """Take the tool away, so that frames show the background until `home`."""
+        self.stop()
         self._parked = True
 
     def home(self) -> None:

@@ -16,7 +16,8 @@ from magservo_core.errors import DeviceError, RefusedError
 from magservo_core.rig import Rig
 from magservo_core.ros.node import ros_context
 
-_PATIENCE = 5.0
+_PATIENCE = 8.0
+_ATTEMPTS = 8
 _DISCOVERY_TIME = 2.0
 _STOP = "/arm/stop"
 
@@ -68,9 +69,13 @@ class _Caller:
                     f"No driver offers {name}. Check --rig, and that `magservo up` runs."
                 )
             self.executor.spin_once(timeout_sec=0.01)
-        answer = client.call_async(request)
-        self.executor.spin_until_future_complete(answer, _PATIENCE)
-        if not answer.done():
+        # A server that has yet to discover this client drops its answer. Asking twice is harmless.
+        for _ in range(_ATTEMPTS):
+            answer = client.call_async(request)
+            self.executor.spin_until_future_complete(answer, _PATIENCE / _ATTEMPTS)
+            if answer.done():
+                break
+        else:
             raise DeviceError(f"The driver did not answer on {name}. Check its log.")
         if not answer.result().success:
             raise RefusedError(answer.result().message)
