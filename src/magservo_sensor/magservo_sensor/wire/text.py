@@ -14,14 +14,14 @@ _BYTES_PER_NUMBER = 32
 _LABEL_BYTES = 256
 
 
-def split_line(line: bytes) -> tuple[bytes, list[float] | None]:
-    """A line's label, which runs to its last colon, and its numbers; None if they are not."""
+def split_line(line: bytes) -> tuple[bytes, list[float]]:
+    """A line's label, which runs to its last colon, and its numbers: none, if any is not."""
     label, _, body = line.rpartition(b":")
     try:
         # Arduino prints "ovf" for a float too large to format.
         return label, [float(field) for field in _FIELD.findall(body.replace(b"ovf", b"nan"))]
     except ValueError:
-        return label, None
+        return label, []
 
 
 class TextFraming:
@@ -56,14 +56,13 @@ class TextFraming:
 
     def _read(self, line: bytes) -> list[float] | None:
         label, numbers = split_line(line)
-        if numbers is not None:
-            if len(numbers) == self._count:
-                return numbers
-            if len(numbers) == self._per_chip and (chip := _CHIP_LABEL.search(label)):
-                return self._gather(int(chip[1]), numbers)
+        if len(numbers) == self._count:
+            return numbers
         _, named = split_line(_NAME.sub(b" ", line))  # x0:1.5,y0:2.5 as for Arduino's plotter
-        if named is not None and len(named) == self._count:
+        if len(named) == self._count:
             return named
+        if len(numbers) == self._per_chip and (chip := _CHIP_LABEL.search(label)):
+            return self._gather(int(chip[1]), numbers)
         if len(_FIELD.findall(line)) > self._count / 2:  # more than a banner has
             self.lost += 1
         return None
