@@ -8,7 +8,6 @@ from pathlib import Path
 
 import yaml
 from ament_index_python.packages import get_package_share_directory
-from launch import LaunchDescription
 from launch.actions import (
     DeclareLaunchArgument,
     ExecuteProcess,
@@ -17,6 +16,7 @@ from launch.actions import (
     Shutdown,
 )
 from launch.conditions import IfCondition
+from launch.launch_description import LaunchDescription
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -66,7 +66,7 @@ def start(context):
         command = ["ros2", "bag", "record", "-e", topics]
         actions.append(ExecuteProcess(cmd=command, output="screen", on_exit=end_all))
     if wanted("rviz"):
-        actions += [node(graph.display(rig), remappings=OWN_TF), *viewer(namespace)]
+        actions += [node(graph.display(rig)), *viewer(namespace)]
     return actions
 
 

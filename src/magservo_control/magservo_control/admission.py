@@ -45,7 +45,9 @@ class Admission:
         check_tool_frame(f"The target '{goal.name}'", taught.tool_frame, tool_frame)
         return replace(goal, targets=taught.targets, name="")
 
-    def _check(self, goal: Goal, rig: Rig, model: Model, background: Array | None) -> ModelCheck | None:
+    def _check(
+        self, goal: Goal, rig: Rig, model: Model, background: Array | None
+    ) -> ModelCheck | None:
         if model.id in self._checks and self._checks[model.id].passed:
             return None
         self._checks[model.id] = ModelCheck(rig, model, goal.backgrounds(background))

@@ -28,7 +28,9 @@ _DIRECTIONS = np.array([[1, 0, 0, 0, 0, 1], [0, 1, 0, 1, 0, 0], [0, 0, 1, 0, 1, 
 class ModelCheck:
     """Give `advance` each fresh frame and make the move that it returns, until `passed`."""
 
-    def __init__(self, rig: Rig, model: Model, backgrounds: tuple[Array | None, Array | None]) -> None:
+    def __init__(
+        self, rig: Rig, model: Model, backgrounds: tuple[Array | None, Array | None]
+    ) -> None:
         self._rig, self._model, self._backgrounds = rig, model, backgrounds
         self._size = np.minimum(_SIZE, 0.9 * rig.arm.step_limit)
         self._frames: list[Array] = []

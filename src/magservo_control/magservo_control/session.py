@@ -33,7 +33,7 @@ ARM_PATIENCE = 3.0
 """Seconds without a word from the arm that end any goal."""
 MOVE_PATIENCE = 20.0
 """A backstop: the driver has its own, tighter deadline for a move."""
-CLAIM_PERIOD = 0.25
+CLAIM_PERIOD = 0.5
 """How often to tell the driver that the arm is still wanted, while it holds still."""
 
 State = Literal["claiming", "looking", "moving", "streaming", "ended"]
@@ -86,7 +86,8 @@ class Session:
     @property
     def deadline(self) -> float:
         """When `on_time` must next be called, unless another event comes first."""
-        return self._timeout()[0]
+        renewal = self._asked + CLAIM_PERIOD if self.state == "looking" else math.inf
+        return min(self._timeout()[0], renewal)
 
     def start(self, now: float) -> list[Command]:
         self._began = self._arm_heard = self._asked = now
@@ -115,7 +116,7 @@ class Session:
         """`arrived` is the frame's receipt time, less any time that it spent in queues."""
         if self.state not in ("looking", "streaming") or arrived < self._fresh_after:
             return []
-        if now >= self.deadline:
+        if now >= self._timeout()[0]:
             return self.on_time(now)
         if observation.model_id != self._model_id:
             return self.end(
@@ -140,7 +141,12 @@ class Session:
 
     def on_time(self, now: float) -> list[Command]:
         deadline, reason = self._timeout()
-        return self.end("failed", reason) if now >= deadline else []
+        if now >= deadline:
+            return self.end("failed", reason)
+        if now < self.deadline:
+            return []
+        self._asked = now
+        return [Claim(next(self._ids))]
 
     def end(self, ending: Ending, status: str) -> list[Command]:
         """Stop the arm and end the goal; cancelling is one use. Later events change nothing."""
@@ -163,13 +169,10 @@ class Session:
         return [Stream(next(self._ids), step.increment, pose), record]
 
     def _move(self, increment: Array, now: float) -> list[Command]:
-        if increment.any():
-            self.state, self._asked, self._awaited = "moving", now, next(self._ids)
-            return [Move(self._awaited, increment)]
-        if now - self._asked < CLAIM_PERIOD:
+        if not increment.any():
             return []
-        self._asked = now
-        return [Claim(next(self._ids))]
+        self.state, self._asked, self._awaited = "moving", now, next(self._ids)
+        return [Move(self._awaited, increment)]
 
     def _timeout(self) -> tuple[float, str]:
         """The earliest way of running out of time from this state."""

@@ -41,7 +41,7 @@ PREPARE_PATIENCE = 10.0
 """Seconds that a goal waits for the model node and the driver, which may still be starting."""
 CLIENT_PATIENCE = 2.0
 """Seconds without a `keep_alive` that cancel a supervised goal."""
-_POLL = 0.005
+_POLL, _RETRY = 0.005, 1.0
 
 
 @dataclass
@@ -61,7 +61,7 @@ class _Run:
 
     @property
     def owner(self) -> str:
-        return f"controller-{self.id[:8]}"
+        return convert.owner_of(self.id)
 
 
 class ControllerNode(RigNode):
@@ -133,16 +133,25 @@ class ControllerNode(RigNode):
         if run.action is Reach and session.waypoints > 1:
             raise RefusedError(f"This is a path of {session.waypoints} targets. Use follow_path.")
 
-        while not self._load_model.service_is_ready():
-            yield "The model node"
         present, earlier = (floats([] if b is None else b) for b in session.backgrounds)
-        request = LoadModel.Request(model_id=model.id, background=present, earlier=earlier)
-        call = self._load_model.call_async(request)
-        while not call.done():
-            yield "The model node"
+        yield from self._load(
+            LoadModel.Request(model_id=model.id, background=present, earlier=earlier)
+        )
+        return session
+
+    def _load(self, request: LoadModel.Request) -> Generator[str, None, None]:
+        """Ask until answered, since a request to a node that is still starting is lost."""
+        while True:
+            call, asked = self._load_model.call_async(request), time.monotonic()
+            try:
+                while not call.done() and time.monotonic() < asked + _RETRY:
+                    yield "The model node"
+            finally:
+                self._load_model.remove_pending_request(call)
+            if call.done():
+                break
         if not call.result().success:
             raise RefusedError(call.result().message)
-        return session
 
     def _current_rig(self) -> Rig:
         """New controller settings apply at once. The other nodes would miss any other change."""
@@ -253,7 +262,7 @@ class ControllerNode(RigNode):
         assert run is not None  # only this method clears it
         end: End = await run.end
         self._run = None
-        self.get_logger().info(f"Goal {end.ending}: {end.status}")
+        self.get_logger().info(f"The goal has ended: {end.status}")
         if end.ending in ("reached", "stepped"):
             handle.succeed()
         elif handle.is_cancel_requested:

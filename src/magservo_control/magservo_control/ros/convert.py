@@ -25,6 +25,11 @@ _KINDS = {
 }
 
 
+def owner_of(goal_id: str) -> str:
+    """The name under which the controller holds the arm for a goal."""
+    return f"controller-{goal_id[:8]}"
+
+
 def goal_to_msg(goal: Goal) -> FollowPath.Goal:
     position, angle = goal.tolerance or (0.0, 0.0)
     if goal.speed == 0 or (goal.tolerance and not (position and angle)):

@@ -57,22 +57,21 @@ class DisplayNode(RigNode):
         self._urdf: str | None = None
         self._set_urdf = self.create_client(SetParameters, "robot_state_publisher/set_parameters")
         self.create_subscription(String, "robot_description", self._on_urdf, qos.LATCHED)
-        if find_spec("tf2_ros"):
+        if find_spec("tf2_msgs"):
             self._start_tf()
 
     def _start_tf(self) -> None:
-        from tf2_ros import StaticTransformBroadcaster, TransformBroadcaster
+        from tf2_msgs.msg import TFMessage
 
+        fixed = self.create_publisher(TFMessage, "tf_static", qos.LATCHED)
+        moving = self.create_publisher(TFMessage, "tf", qos.SENSOR)
         board = self._stamped(markers.board_pose(self.rig))
-        self._static = StaticTransformBroadcaster(self)
-        self._static.sendTransform(_transform(board, BOARD_FRAME))
-        moving = TransformBroadcaster(self)
-        self.create_subscription(
-            PoseStamped,
-            "arm/pose",
-            lambda tool: moving.sendTransform(_transform(tool, TOOL_FRAME)),
-            qos.NEWEST,
-        )
+        fixed.publish(TFMessage(transforms=[_transform(board, BOARD_FRAME)]))
+
+        def follow(tool: PoseStamped) -> None:
+            moving.publish(TFMessage(transforms=[_transform(tool, TOOL_FRAME)]))
+
+        self.create_subscription(PoseStamped, "arm/pose", follow, qos.NEWEST)
 
     def _read_background(self) -> None:
         with suppress(InputError):  # the controller reports a damaged file

@@ -5,7 +5,7 @@ from collections import deque
 from typing import Any
 
 from magservo_msgs.action import FollowPath
-from magservo_msgs.msg import ArmResult, Status
+from magservo_msgs.msg import ArmState, Status
 from rclpy.action import ActionClient
 from rclpy.task import Future
 from std_msgs.msg import Empty
@@ -13,12 +13,15 @@ from std_msgs.msg import Empty
 from magservo_control.goal import Goal, OnStep, Outcome, StepRecord
 from magservo_control.ros import convert
 from magservo_control.ros.client import ClientNode
+from magservo_control.session import ARM_PATIENCE
 from magservo_core.errors import DeviceError, RefusedError
 from magservo_core.ros import qos
 
 _KEEP_ALIVE = 0.25
-_SILENCE = 15.0
-"""Seconds without a sign of life from the controller, which may wait 10 s for another node."""
+_START_PATIENCE = 15.0
+"""Seconds for the controller to take the arm. It may wait 10 s for another node."""
+_SILENCE = ARM_PATIENCE + 1.0
+"""Seconds after it has lost the arm within which a living controller sends its result."""
 
 
 class GoalClient:
@@ -28,9 +31,9 @@ class GoalClient:
         self._node, self._timeout = node, timeout
         self._news: deque[Status] = deque()
         self._sent: Future | None = None
-        self._heard = 0.0
+        self._owner, self._deadline = "", 0.0
         node.listen(Status, "status", self._keep_status, qos.LOG)
-        node.listen(ArmResult, "arm/result", self._note_life, qos.COMMAND)
+        node.listen(ArmState, "arm/state", self._note_life, qos.LATCHED)
         keep_alive = node.create_publisher(Empty, "keep_alive", qos.NEWEST)
         self._pulse = node.create_timer(_KEEP_ALIVE, lambda: keep_alive.publish(Empty()))
         self._pulse.cancel()
@@ -45,7 +48,7 @@ class GoalClient:
         self._pulse.reset()
         try:
             self._sent = self._action.send_goal_async(request)
-            if (handle := self._handle(_SILENCE)) is None:
+            if (handle := self._handle(_START_PATIENCE)) is None:
                 raise DeviceError("The controller node does not answer. See its log.")
             if not handle.accepted:
                 raise RefusedError("Another goal is running. Wait for it, or run `magservo stop`.")
@@ -69,8 +72,7 @@ class GoalClient:
     def _follow(self, handle: Any, on_step: OnStep | None) -> Outcome:
         goal_id, result = bytes(handle.goal_id.uuid).hex(), handle.get_result_async()
         steps: list[StepRecord] = []
-        self._heard = time.monotonic()
-        patience = _SILENCE + self._node.rig.arm.settle
+        self._owner, self._deadline = convert.owner_of(goal_id), time.monotonic() + _START_PATIENCE
 
         def complete() -> bool:
             return bool(result.done() and len(steps) >= result.result().result.outcome.steps)
@@ -81,7 +83,7 @@ class GoalClient:
                     steps.append(convert.record_from_msg(msg))
                     if on_step:
                         on_step(steps[-1])
-            elif time.monotonic() > self._heard + patience or not self._action.server_is_ready():
+            elif time.monotonic() > self._deadline or not self._action.server_is_ready():
                 break
             else:
                 self._node.wait(lambda: self._news or complete(), 0.5)
@@ -95,7 +97,7 @@ class GoalClient:
     def _keep_status(self, msg: Status) -> None:
         if self._sent is not None:
             self._news.append(msg)
-            self._heard = time.monotonic()
 
-    def _note_life(self, _: ArmResult) -> None:
-        self._heard = time.monotonic()
+    def _note_life(self, msg: ArmState) -> None:
+        if msg.owner == self._owner:
+            self._deadline = time.monotonic() + _SILENCE
