@@ -169,10 +169,8 @@ class _Episode:
             decision = self._policy.decide(sample)
         except InputError as error:  # a waypoint, encoded only now, is unfit
             return self._halt(str(error), True)
-        if not decision.verdict:
-            if fault := self._watchdog.check_progress(decision, run.hold):
-                return self._halt(fault, True)
-        return self._describe(decision)
+        fault = "" if decision.verdict else self._watchdog.check_progress(decision, run.hold)
+        return self._halt(fault, True) if fault else self._describe(decision)
 
     def _check_stamp(self, stamp: float | None) -> str:
         if stamp is None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import Field
 
 from magservo_core.arrays import DEG, MM, Array
@@ -80,6 +81,11 @@ class ServoSettings(Settings):
             if getattr(settings, name) > limit:
                 raise InputError(f"servo.{name} must not exceed arm.{name}, which is {limit:g}.")
         return settings
+
+    @property
+    def tolerance(self) -> Array:
+        """Metres and radians."""
+        return np.array([self.position_tolerance, self.angle_tolerance])
 
     @property
     def step_limit(self) -> Array:

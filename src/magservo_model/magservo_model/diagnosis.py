@@ -16,6 +16,7 @@ STRENGTH_SHARE = 0.05
 """A chip is bad past this many typical misfits, plus this share of the field's strength."""
 STANDS_OUT = 3.0
 """It must also be this many times worse than the median chip."""
+REWEIGHTINGS = 8
 AMBIENT_PRIOR = 10 * MICROTESLA
 RANGE_MARGIN = 1.0
 """How far past the training range a frame may lie, in normalised actions: 10 mm or 10°."""
@@ -54,33 +55,43 @@ class Diagnostician:
         if fault:
             latent = np.zeros(len(model.weights["decoder.in.weight"]), dtype=np.float32)
             return Diagnosis(mask, latent, model.jacobian(latent), 0 * distant, fault)
+        trusted = mask.copy()
         for _ in range(int(BAD_SHARE * model.sensors) + 5):
             latent = model.encode(corrected - distant, mask)
             jacobian = model.jacobian(latent)
-            found, misfits = self._explain(corrected, mask, latent, jacobian)
+            found, misfits = self._explain(corrected, mask, latent, jacobian, limit)
             typical = float(np.median(misfits[mask]))
-            if misfits.max() > max(limit, STANDS_OUT * typical) and not self._count_fault(mask):
-                mask[misfits.argmax()] = False
+            bad = misfits > max(limit, STANDS_OUT * typical)
+            if (bad & mask).any() and not self._count_fault(mask):
+                mask[np.argmax(misfits * mask)] = False
                 continue
+            # A sound chip may have been blamed while a bad one still bent the fit.
+            cleared = trusted & ~mask & (misfits < limit / 2)
             change, distant = np.abs(found - distant).max(), found
-            if change < limit / 2:
+            mask |= cleared
+            if change < limit / 2 and not cleared.any():
                 break
         fault = self._count_fault(mask) or self._misfit_fault(typical, limit, distant, strength)
         fault = fault or self._range_fault(latent)
         return Diagnosis(mask, latent, jacobian, 0 * distant if fault else distant, fault)
 
     def _explain(
-        self, corrected: Array, mask: Mask, latent: Array, jacobian: Array
+        self, corrected: Array, mask: Mask, latent: Array, jacobian: Array, limit: float
     ) -> tuple[Array, Array]:
         """Fit a small move and an ambient field; return that field and each chip's leftover."""
         decoded, slope = self._model.linearise(latent, jacobian)
-        rows = np.repeat(mask, 3)
         design = np.hstack([slope @ self._model.directions / MICROTESLA, self._shapes])
-        design *= rows[:, None]
-        residual = (corrected.ravel() - decoded) * rows
-        fit = np.linalg.solve(design.T @ design + self._ridge, design.T @ residual)
-        leftover = (residual - design @ fit).reshape(-1, 3)
-        return (self._shapes @ fit[self._moving :]).reshape(-1, 3), np.linalg.norm(leftover, axis=1)
+        residual = corrected.ravel() - decoded
+        weights = 1.0 * mask
+        for _ in range(REWEIGHTINGS):
+            weighted = design.T * np.repeat(weights, 3)
+            fit = np.linalg.solve(weighted @ design + self._ridge, weighted @ residual)
+            misfits = np.linalg.norm((residual - design @ fit).reshape(-1, 3), axis=1)
+            if misfits[mask].max() < limit / 2:
+                break
+            # Least squares spreads a bad chip's error over its neighbours; this takes it back.
+            weights = mask / (1 + (4 * misfits / limit) ** 2)
+        return (self._shapes @ fit[self._moving :]).reshape(-1, 3), misfits
 
     def _count_fault(self, mask: Mask) -> str:
         bad = np.flatnonzero(~mask)

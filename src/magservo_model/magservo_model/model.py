@@ -127,24 +127,34 @@ class Model:
         return self.displacements(self.correct(pair[:1]), self.correct(pair[1:]))[0]
 
     def displacements(self, corrected_from: Array, corrected_to: Array) -> Array:
-        """`displacement` for stacks of corrected fields: shoot from both ends until they meet."""
+        """`displacement` for stacks of corrected fields.
+
+        From the chart's guess, it rolls both ends towards each other and closes the gap between
+        them, as the latents show it and as the decoder does. The three err in different ways when
+        data is sparse, so the answer is a blend.
+        """
         ends = np.stack([corrected_from, corrected_to])
         masks = finite_chips(ends)
         latents = self.encode(ends, masks)
         weight = (masks.all(axis=0)[..., None] / self.noise).reshape(len(corrected_to), -1)
-        # What the decoder misses at each end is carried along, so small moves are not swamped by it.
+        # What the decoder misses at each end is carried along, or it would swamp small moves.
         missed = np.nan_to_num(ends - self.decode(latents)).reshape(2, *weight.shape)
-        action = to_action(self.bearing(*latents))
+        action = guess = to_action(self.bearing(*latents))
+        pieces = 1 + int(min(np.nan_to_num(np.abs(guess).max()) / 4, 8))
         for _ in range(3):
             met = latents
-            pieces = int(np.clip(np.nan_to_num(np.abs(action).max()) / 3, 0, 8)) + 1
             for _ in range(pieces):
                 met = self.networks.advance(met, np.stack([action, -action]) / (2 * pieces))
-            field, slope = self.linearise(met, self.jacobian(met))
-            gap = weight * np.diff(field + missed, axis=0)[0]
-            design = weight[..., None] * slope.mean(axis=0) @ self.directions
-            action = action + (np.linalg.pinv(design) @ gap[..., None])[..., 0] @ self.directions.T
-        return to_increment(action)
+            jacobians = self.jacobian(met)
+            field, slopes = self.linearise(met, jacobians)
+            by_field = self._closing(weight[..., None] * slopes, weight * (field + missed))
+            action = action + (by_field + self._closing(jacobians, met)) / 2
+        return to_increment((2 * action + guess) / 3)
+
+    def _closing(self, slopes: Array, values: Array) -> Array:
+        """The action that takes `values[0]` to `values[1]`, along the mean of their slopes."""
+        inverse = self.directions @ np.linalg.pinv(slopes.mean(axis=0) @ self.directions)
+        return (inverse @ (values[1] - values[0])[..., None])[..., 0]
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         header = {"thresholds": self.thresholds.model_dump(), "info": self.info.model_dump()}

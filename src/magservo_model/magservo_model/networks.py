@@ -1,6 +1,7 @@
-"""The forward passes, written once over a mapping of weights: torch trains them, NumPy runs them."""
+"""The forward passes, over a mapping of weights: torch trains them, and NumPy runs them."""
 
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from magservo_core.arrays import Array
 
 T = TypeVar("T", bound=Any)
-BLOCKS = {"encoder": 2, "decoder": 2, "jacobian": 1, "chart": 1}
+BLOCKS = {"encoder": 2, "decoder": 2, "jacobian": 2, "chart": 1}
 """Residual blocks in each network."""
 
 
@@ -22,11 +23,9 @@ def layer_shapes(sensors: int, latent: int, width: int) -> dict[str, tuple[int, 
     }
     shapes: dict[str, tuple[int, ...]] = {}
     for name, (inputs, outputs) in ends.items():
-        layers = {"in": (inputs, width), "out": (width, outputs)}
-        layers |= {f"block{block}": (width, width) for block in range(BLOCKS[name])}
-        for layer, shape in layers.items():
-            shapes[f"{name}.{layer}.weight"] = shape
-            shapes[f"{name}.{layer}.bias"] = shape[1:]
+        sizes = [inputs, *[width] * (BLOCKS[name] + 1), outputs]
+        for layer, shape in zip(_layer_names(name), pairwise(sizes), strict=True):
+            shapes |= {f"{layer}.weight": shape, f"{layer}.bias": shape[1:]}
     return shapes
 
 
@@ -36,7 +35,10 @@ class Networks(Generic[T]):
     def __init__(
         self, weights: Mapping[str, T], affine: Callable[[T, T, T], T], silu: Callable[[T], T]
     ) -> None:
-        self.weights = weights
+        self._layers = {
+            name: [(weights[f"{at}.weight"], weights[f"{at}.bias"]) for at in _layer_names(name)]
+            for name in BLOCKS
+        }
         self._affine = affine
         self._silu = silu
 
@@ -66,25 +68,36 @@ class Networks(Generic[T]):
         return latent + (k1 + k4 + 2 * (k2 + k3)) / 6
 
     def _run(self, name: str, inputs: T) -> T:
-        hidden = self._silu(self._layer(f"{name}.in", inputs))
-        for block in range(BLOCKS[name]):
-            hidden = hidden + self._silu(self._layer(f"{name}.block{block}", hidden))
-        return self._layer(f"{name}.out", hidden)
+        first, *blocks, last = self._layers[name]
+        hidden = self._silu(self._affine(inputs, *first))
+        for block in blocks:
+            hidden = hidden + self._silu(self._affine(hidden, *block))
+        return self._affine(hidden, *last)
 
-    def _layer(self, name: str, inputs: T) -> T:
-        return self._affine(inputs, self.weights[name + ".weight"], self.weights[name + ".bias"])
+
+def _layer_names(network: str) -> list[str]:
+    blocks = (f"block{index}" for index in range(BLOCKS[network]))
+    return [f"{network}.{layer}" for layer in ("in", *blocks, "out")]
 
 
 def numpy_networks(weights: Mapping[str, Array]) -> Networks[Array]:
     """The networks in single precision, as they were trained."""
 
     def affine(inputs: Array, weight: Array, bias: Array) -> Array:
-        outputs = inputs.astype(np.float32, copy=False) @ weight
+        if inputs.ndim > 2:  # one large product is far quicker than a stack of small ones
+            flat = affine(inputs.reshape(-1, len(weight)), weight, bias)
+            return flat.reshape(*inputs.shape[:-1], len(bias))
+        outputs = inputs.astype(np.float32, copy=False).dot(weight)
         outputs += bias
         return outputs
 
     def silu(inputs: Array) -> Array:
-        half = 0.5 * inputs
-        return half + half * np.tanh(half)  # x·sigmoid(x), in a form that cannot overflow
+        """x·sigmoid(x), in a form that cannot overflow. It overwrites its input."""
+        inputs *= half
+        outputs = np.tanh(inputs)
+        outputs *= inputs
+        outputs += inputs
+        return outputs
 
+    half = np.array(0.5, dtype=np.float32)
     return Networks(weights, affine, silu)

@@ -34,6 +34,6 @@ class Standardiser:
 
 
 def field_strength(corrected: Array) -> Array:
-    """How much (…, sensors, 3) varies over the board. Earth's field and a few bad chips cannot sway it."""
+    """How much a field varies over the board; Earth's field and a few bad chips cannot sway it."""
     middle = np.median(corrected, axis=-2, keepdims=True)
     return np.median(np.linalg.norm(corrected - middle, axis=-1), axis=-1)

@@ -10,7 +10,8 @@ from magservo_model import Model
 from magservo_model.actions import ACTION_SCALE
 from magservo_model.ambient import ambient_shapes
 
-AMBIENT_ORDER = 2
+FALL_OFF = 0.35
+"""How much weaker each order of a source's field is than the last, at a few boards' distance."""
 PRICE = 3.5
 """What one more free direction must take off χ² to be worth the noise that it lets in."""
 SPARE = 6
@@ -36,35 +37,45 @@ class Offset:
 class OffsetSolver:
     """Noise-weighted least squares along the decoder's slope.
 
-    Distant sources (uniform, gradient, second order) and a change in the magnets' strength are
-    fitted too, and so ignored, but only when the residual calls for them: each costs some noise.
+    A uniform field, a distant source and a change in the magnets' strength are fitted too, and so
+    ignored, but only when the residual calls for them: each costs some noise.
     """
 
     def __init__(self, model: Model, noise: Array) -> None:
         self._directions = model.directions
         self._noise = noise.reshape(-1, 1)
-        shapes = ambient_shapes(model.layout, AMBIENT_ORDER)
+        shapes = ambient_shapes(model.layout, order=3)
         self._shapes = np.hstack(shapes) * noise.mean()
-        # Columns are the pose's, the ambient shapes by order, then the strength.
-        widths = np.cumsum([self._directions.shape[1], *(order.shape[1] for order in shapes)])
-        ambient = np.arange(widths[-1]) < widths[:, None]
-        self._choices = np.block([[ambient, np.full((len(widths), 1), on)] for on in (False, True)])
-        self._pairs = self._choices[:, :, None] & self._choices[:, None, :]
+        # Columns are the pose's, then the strength, then the ambient shapes by order.
+        widths = [self._directions.shape[1], 1, *(order.shape[1] for order in shapes)]
+        self._orders = np.repeat(np.arange(len(widths)) - 2, widths)
+        self._choices = np.array(
+            [
+                (self._orders == -2) | (self._orders <= order) & (strength | (self._orders >= 0))
+                for order in range(-1, min(len(shapes), 3))
+                for strength in (False, True)
+            ]
+        )
         self._sizes = self._choices.sum(axis=1)
+        self._width = int(self._sizes.max())
+        self._chosen = self._choices[:, : self._width]
+        self._pairs = self._chosen[:, :, None] & self._chosen[:, None, :]
 
     def solve(
         self, field: Array, wanted: Array, mask: Mask, slope: Array, variance: float
     ) -> Offset:
         """Both fields are corrected tesla; `variance` is their difference's, in frames."""
         rows, count = np.repeat(mask, 3), self._directions.shape[1]
-        columns = [slope @ self._directions, self._shapes, wanted.reshape(-1, 1)]
+        columns = [slope @ self._directions, wanted.reshape(-1, 1), self._shapes]
         design = (np.hstack(columns) / self._noise)[rows]
         residual = ((wanted.ravel() - field.ravel()) / self._noise[:, 0])[rows]
+        normal = design.T @ design + 1e-9 * np.eye(design.shape[1])
+        moment = residual @ design
 
         # Every choice of columns at once: a column that is left out gets a row of the identity.
-        identity = np.eye(design.shape[1])
-        normals = np.where(self._pairs, design.T @ design + 1e-9 * identity, identity)
-        moments = self._choices * (residual @ design)
+        width = self._width
+        moments = self._chosen * moment[:width]
+        normals = np.where(self._pairs, normal[:width, :width], np.eye(width))
         fits = np.linalg.solve(normals, moments[..., None])[..., 0]
         misfits = residual @ residual - np.sum(fits * moments, axis=1)
         freedom = np.maximum(len(residual) - self._sizes, 1)
@@ -73,11 +84,21 @@ class OffsetSolver:
         best = int(np.argmin(np.where(allowed, misfits / level + PRICE * self._sizes, np.inf)))
 
         unexplained = misfits[best] / freedom[best]
+        scatter = max(variance, unexplained)
+        used, ridge = self._choices[best], np.zeros(len(moment))
+        gradient = fits[best, self._orders[:width] == 1]
+        if gradient.any():
+            # A gradient means a source nearby, whose higher orders are there even if too weak to
+            # stand out. Each is allowed the size that it is likely to have.
+            higher = self._orders > 1
+            used = used | higher
+            likely = np.mean(gradient**2) * FALL_OFF ** (2 * (self._orders - 1.0))
+            ridge = higher * scatter / likely
+        inverse = np.linalg.inv((normal + np.diag(ridge))[np.ix_(used, used)])[:count]
         # Noise alone keeps the unexplained share below this, but for one time in a thousand or so.
         drifted = unexplained > variance * (1.1 + 4 * np.sqrt(2 / freedom[best]))
-        covariance = max(variance, unexplained) * np.linalg.inv(normals[best])[:count, :count]
         return Offset(
-            action=self._directions @ fits[best, :count],
-            covariance=self._directions @ covariance @ self._directions.T,
+            action=self._directions @ inverse @ moment[used],
+            covariance=scatter * self._directions @ inverse[:, :count] @ self._directions.T,
             drift=float(np.sqrt(unexplained - variance) * self._noise.mean()) if drifted else 0.0,
         )

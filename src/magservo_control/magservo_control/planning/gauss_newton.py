@@ -28,7 +28,7 @@ def plan_by_descent(problem: Problem, guess: Array, iterations: int = 2) -> Arra
     plan = guess
     for _ in range(iterations):
         latents = problem.rollout(plan)
-        # Over so short a horizon, a change to any earlier action shifts latent h by J(z_h) times it.
+        # Over so short a horizon, a change δ to any earlier action shifts z_h by J(z_h) δ.
         slopes = problem.model.jacobian(latents)
         if problem.metric is not None:
             slopes = problem.metric @ slopes

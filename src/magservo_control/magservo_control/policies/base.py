@@ -25,10 +25,6 @@ class Run:
     hold: bool
 
     @property
-    def tolerance(self) -> Array:
-        return np.array([self.settings.position_tolerance, self.settings.angle_tolerance])
-
-    @property
     def last(self) -> int:
         return len(self.references) - 1
 

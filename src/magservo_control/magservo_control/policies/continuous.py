@@ -114,9 +114,10 @@ class ContinuousPolicy:
         planned = run.settings.waypoint_frames if run.last else run.settings.refine_frames
         decision = replace(decision, mode="refine", arrived=bool(there))
         if self._dwelt >= max(run.settings.refine_frames, 1) or (
-            self._dwelt >= max(planned, 1) and is_within(offset, decision.error, run.tolerance)
+            self._dwelt >= max(planned, 1)
+            and is_within(offset, decision.error, run.settings.tolerance)
         ):
-            return judge(decision, offset, run.tolerance)
+            return judge(decision, offset, run.settings.tolerance)
         return self._aim(decision, goal, lead)
 
     def _aim(self, decision: Decision, place: Array, lead: float) -> Decision:

@@ -57,7 +57,9 @@ class FusedPolicy:
     def _has_arrived(self, offset: Offset) -> bool:
         """Within the tolerance, or too near for this estimate to tell."""
         error = poses.magnitude(to_increment(offset.action))
-        return bool(np.all(error <= np.maximum(self._run.tolerance, 3 * offset.uncertainty)))
+        return bool(
+            np.all(error <= np.maximum(self._run.settings.tolerance, 3 * offset.uncertainty))
+        )
 
     def _settle(self, decision: Decision, offset: Offset) -> Decision:
         run, settings = self._run, self._run.settings
@@ -67,8 +69,8 @@ class FusedPolicy:
             if self._waypoint == run.last and not run.hold and self._dwelt >= planned:
                 # A path's end is given the full time only if it needs it.
                 spent = self._dwelt >= settings.refine_frames
-                if spent or is_within(offset, decision.error, run.tolerance):
-                    return judge(decision, offset, run.tolerance)
+                if spent or is_within(offset, decision.error, run.settings.tolerance):
+                    return judge(decision, offset, run.settings.tolerance)
             due = (planned - 1, settings.refine_frames - 1)
             if self._dwelt not in due and self._dwelt % CORRECT_EVERY:
                 return decision

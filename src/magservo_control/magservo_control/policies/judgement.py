@@ -10,7 +10,7 @@ from magservo_core import poses
 from magservo_core.arrays import MICROTESLA, Array
 from magservo_core.readout import describe_move, describe_size
 
-COVERAGE = 2.0
+COVERAGE = 1.75
 """The estimate plus this many RMS uncertainties must be inside the tolerance."""
 
 
@@ -21,15 +21,18 @@ def is_within(offset: Offset, error: Array, tolerance: Array) -> bool:
 def judge(decision: Decision, offset: Offset, tolerance: Array) -> Decision:
     """End the run where it stands, saying how it went."""
     reached = is_within(offset, decision.error, tolerance)
-    verdict = f"{describe_move(decision.error)} from the target, give or take {describe_size(offset.uncertainty)}"
+    verdict = (
+        f"{describe_move(decision.error)} from the target, "
+        f"give or take {describe_size(offset.uncertainty)}"
+    )
     if reached:
         verdict = f"reached: {verdict}"
     else:
         verdict = f"not within the tolerance of {describe_size(tolerance)}: {verdict}"
     if offset.drift:
         verdict += (
-            f". The pose does not explain {offset.drift / MICROTESLA:.2f} µT of the field: the chips "
-            "have drifted or the surroundings have changed. Take a new background"
+            f". The pose does not explain {offset.drift / MICROTESLA:.2f} µT of the field: the "
+            "chips have drifted or the surroundings have changed. Take a new background"
         )
     elif not reached:
         verdict += ". Teach with more frames, work closer to the board, or widen the tolerance"

@@ -108,7 +108,7 @@ class PaperPolicy:
         return self._run.model.encode(self._run.references[index].field, mask)
 
     def _latent_noise(self, mask: Mask) -> float:
-        """RMS distance between a frame's latent and its target's, when the tool is exactly there."""
+        """RMS distance between a frame's latent and its target's, with the tool just there."""
         if self._waypoint not in self._noise:
             run = self._run
             target = run.references[self._waypoint]

@@ -17,12 +17,12 @@ class TrainSettings(Settings):
         0.25, ge=0, le=0.5, description="Largest share of chips masked in a training input."
     )
     jitter: float = Field(
-        0.04, ge=0, le=1, description="Largest noise added to an input, in standard deviations."
+        0.03, ge=0, le=1, description="Largest noise added to an input, in standard deviations."
     )
     joint: bool = Field(True, description="Run Stage 3, the joint refinement.")
     horizon: int = Field(3, ge=1, le=10, description="Actions in a rollout window, H.")
     anchors: int = Field(64, ge=1, le=4096, description="Number of Rosetta anchors, R.")
     inverse_weight: float = Field(0.01, ge=0, description="β_inv of Eqs. 12 and 16.")
-    reconstruction_weight: float = Field(10.0, ge=0, description="λ_rec of Eq. 16.")
+    reconstruction_weight: float = Field(3.0, ge=0, description="λ_rec of Eq. 16.")
     rollout_weight: float = Field(0.5, ge=0, description="λ_roll of Eq. 16.")
     rosetta_weight: float = Field(0.01, ge=0, description="λ_Rosetta of Eq. 16.")

@@ -22,9 +22,9 @@ Progress = Callable[[str, float], None]
 """Called with a stage's name and the share of it that is done."""
 Loss = Callable[[Batches, int, np.random.Generator], Tensor]
 SCHEDULES = {
-    "representation": (6500, 384, 5e-3),
-    "dynamics": (2000, 256, 5e-3),
-    "joint": (1500, 128, 2e-3),
+    "representation": (5000, 384, 5e-3),
+    "dynamics": (1500, 256, 5e-3),
+    "joint": (2000, 128, 3e-3),
     "chart": (1200, 256, 5e-3),
 }
 """Steps, batch size and peak learning rate of each stage."""

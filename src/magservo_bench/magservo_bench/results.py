@@ -1,0 +1,21 @@
+"""What every benchmark returns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from matplotlib.figure import Figure
+
+Table = dict[str, dict[str, Any]]
+"""Row name, then column name. Units are in the column names."""
+Announce = Callable[[str], None]
+"""Told what is about to be measured."""
+
+
+@dataclass
+class Results:
+    """Tables by title and figures by file name. All of it is simulated."""
+
+    seeds: Sequence[int]
+    tables: dict[str, Table] = field(default_factory=dict)
+    figures: dict[str, Figure] = field(default_factory=dict)
