@@ -5,7 +5,8 @@ from scipy.spatial.transform import Rotation
 
 from magservo_core import poses
 from magservo_core.arrays import DEG, MM, Array
-from magservo_core.rig import Magnet, Rig, load_rig
+from magservo_core.rig import Chip, Iron, Magnet, Rig, load_rig
+from magservo_physics.scene import Scene
 
 POINTING_DOWN = Rotation.from_euler("y", 180 * DEG)
 
@@ -45,6 +46,42 @@ def random_rig(rng: np.random.Generator, magnets: int = 2) -> Rig:
             board_pose=board.tolist(), magnets=carried, seed=int(rng.integers(2**31))
         ),
     )
+
+
+def one_magnet_rig() -> Rig:
+    """The twin with its first magnet only, which is tilted and off the tool point."""
+    rig = load_rig()
+    assert rig.twin is not None
+    return rig.replace(
+        name="one_magnet",
+        tool=rig.tool.replace(magnets=1),
+        twin=rig.twin.replace(magnets=rig.twin.magnets[:1]),
+    )
+
+
+def unmodelled_rig(rng: np.random.Generator) -> Rig:
+    """The twin, with a steel plate under one corner of the board and chips off their places."""
+    rig = load_rig()
+    assert rig.twin is not None
+    scene = Scene.from_rig(rig)
+    places = scene.positions + rng.standard_normal(scene.positions.shape) * [2, 2, 0.5] * MM
+    chips = [
+        Chip(position=place.tolist(), response=response.tolist(), offset=offset.tolist())
+        for place, response, offset in zip(places, scene.responses, scene.offsets, strict=True)
+    ]
+    # A 120 mm square as 6 × 6 pieces. A thin sheet is magnetised in its plane, and about as much
+    # as a disc of radius a = 60 mm, whose moment per unit of H is 16 a³ / 3.
+    volume = 16 / 3 * (60 * MM) ** 3 / 36 * np.array([1, 1, 0.01])
+    steps = np.linspace(-50, 50, 6)
+    plate = [
+        Iron(
+            position=(scene.board_pose[:3] + np.array([40 + x, 25 + y, -20]) * MM).tolist(),
+            volume=volume.tolist(),
+        )
+        for x in steps
+        for y in steps
+    ]
+    return rig.replace(name="steel", twin=rig.twin.replace(chips=chips, iron=plate))
 
 
 def _fixture(rng: np.random.Generator, count: int) -> tuple[Array, Array]:

@@ -42,12 +42,14 @@ def rehearsal_rig(fit: Fit, rig: Rig, recording: Recording) -> Rig:
     )
 
 
-def covered(tools: Array, least: Array) -> Workspace:
-    """The box that holds the poses `tools`, at least `least` (6,) wide on each side."""
+def covered(tools: Array, least: Array, margin: float = 1.0) -> Workspace:
+    """The box that holds the poses `tools`, times `margin`, with half-widths of `least` or more."""
     mean = poses.make_pose(tools[:, :3].mean(axis=0), poses.orientation(tools).mean())
     about_mean = Workspace(centre=mean.tolist())
     offsets = about_mean.offset(tools)
     middle = about_mean.pose_at((offsets.min(axis=0) + offsets.max(axis=0)) / 2)
     box = Workspace(centre=middle.tolist())
-    half = np.clip(np.abs(box.offset(tools)).max(axis=0), least, poses.per_axis(0.5, 90 * DEG))
+    half = np.clip(
+        margin * np.abs(box.offset(tools)).max(axis=0), least, poses.per_axis(0.5, 90 * DEG)
+    )
     return box.replace(reach=half[:3].tolist(), tilt=half[3:].tolist())
