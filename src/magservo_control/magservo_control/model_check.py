@@ -64,8 +64,8 @@ class ModelCheck:
     def _probe(self, pose: Array, wanted: Array) -> Array:
         """The move with whichever signs the guard allows."""
         for signs in (1, 1), (1, -1), (-1, 1), (-1, -1):
-            increment = self._model.observable @ (wanted * poses.per_axis(*signs))
-            increment = poses.shorten(increment, self._size)
+            seen = self._model.observable @ (wanted * poses.per_axis(*signs))
+            increment = poses.shorten(seen, self._size)
             if (reason := envelope.refusal(self._rig, pose, increment)) is None:
                 return increment
         raise DeviceError(f"There is no room for the model's check moves. {reason}")
@@ -74,9 +74,10 @@ class ModelCheck:
         moved = self._model.observable @ poses.between(before[0], after[0])
         seen = self._model.displacements(before[1], after[1])
         miss = seen.mean(axis=0) - moved
-        noise = np.linalg.norm(seen.std(axis=0, ddof=1) / self._size) / np.sqrt(FRAMES)
-        allowed = MISMATCH * max(1.0, np.linalg.norm(moved / self._size)) + 2 * min(noise, 0.25)
-        if not np.linalg.norm(miss / self._size) <= allowed:
+        noise = seen.std(axis=0, ddof=1) / np.sqrt(FRAMES)
+        size, error, spread = np.linalg.norm(np.stack([moved, miss, noise]) / self._size, axis=1)
+        # The allowance for noise is capped, so that a model which sees only noise still fails.
+        if not error <= MISMATCH * max(size, 1.0) + min(2 * spread, 0.5):
             raise DeviceError(
                 f"The model failed its check: it misread a move of {describe_move(moved)} by "
                 f"{describe_move(miss)}. Check the board's place and sensor order, the fixture "

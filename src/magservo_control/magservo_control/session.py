@@ -131,7 +131,7 @@ class Session:
             except MagServoError as error:
                 return self.end("failed", str(error))
 
-        moved = np.zeros(6)
+        moved: Array = np.zeros(6)
         if self._servo_pose is not None and self._servo_pose is not self.pose:
             moved = poses.between(self._servo_pose, self.pose)
         self._servo_pose = self.pose

@@ -28,7 +28,7 @@ def ros_is_installed() -> bool:
 class Processes:
     """A rig's processes, by name. Their output goes to `log`, or else to this process's own."""
 
-    def __init__(self, rig_path: Path, log: IO[Any] | None = None) -> None:
+    def __init__(self, rig_path: Path, log: IO[Any] | int | None = None) -> None:
         self.rig_path, self.rig = rig_path.resolve(), load_rig(rig_path)
         self.plan = {p.name: p for p in graph.processes(self.rig_path, self.rig.simulated)}
         self.running: dict[str, subprocess.Popen[bytes]] = {}
@@ -75,7 +75,7 @@ class Processes:
 
 
 @contextmanager
-def running(rig_path: Path, log: IO[Any] | None = None) -> Iterator[Processes]:
+def running(rig_path: Path, log: IO[Any] | int | None = None) -> Iterator[Processes]:
     """Start a rig's graph. On leaving, the nodes stop before the twin that they talk to."""
     processes = Processes(rig_path, log)
     try:

@@ -7,7 +7,7 @@ import math
 import time
 from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from geometry_msgs.msg import PoseStamped
 from magservo_msgs.action import Reach
@@ -17,6 +17,7 @@ from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
+from rclpy.executors import Executor
 from rclpy.task import Future
 from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
@@ -235,7 +236,7 @@ class ControllerNode(RigNode):
                 self._report(run, command)
             elif isinstance(command, End):
                 run.end.set_result(command)
-                self.executor.wake()
+                cast(Executor, self.executor).wake()  # so that `_conclude` resumes now
             else:
                 self._send(command, run.owner)
         if run.session:

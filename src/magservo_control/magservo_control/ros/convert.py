@@ -89,7 +89,7 @@ def _targets_from_msg(msg: Targets) -> list[Target]:
     backgrounds = np.full((count, msg.sensors, 3), np.nan)
     if len(msg.backgrounds):
         backgrounds = np.reshape(msg.backgrounds, backgrounds.shape)
-    known = np.isfinite(backgrounds).any(axis=(1, 2))
+    known = np.asarray(np.isfinite(backgrounds).any(axis=(1, 2)))
     return [
         Target(taught, backgrounds[index] if known[index] else None)
         for index, taught in enumerate(np.split(frames, np.cumsum(msg.counts[:-1], dtype=int)))

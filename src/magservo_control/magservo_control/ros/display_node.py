@@ -35,7 +35,7 @@ class DisplayNode(RigNode):
     def __init__(self) -> None:
         super().__init__("display")
         self._store = Store(self.rig_path)
-        self._background = np.zeros((self.rig.board.sensors, 3))
+        self._background: Array = np.zeros((self.rig.board.sensors, 3))
         self._read_background()
         self._field: Field | None = None
         self._mask = np.ones(self.rig.board.sensors, dtype=bool)

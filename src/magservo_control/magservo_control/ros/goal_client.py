@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 from magservo_msgs.action import FollowPath
@@ -27,8 +28,9 @@ _SILENCE = ARM_PATIENCE + 1.0
 class GoalClient:
     """Steps come from the `status` topic, since feedback that the result overtakes is dropped."""
 
-    def __init__(self, node: ClientNode, timeout: float) -> None:
-        self._node, self._timeout = node, timeout
+    def __init__(self, node: ClientNode, timeout: float, halt: Callable[[], object]) -> None:
+        self._node, self._timeout, self._halt = node, timeout, halt
+        self._holds_arm = self._cancelled = False
         self._news: deque[Status] = deque()
         self._sent: Future | None = None
         self._owner, self._deadline = "", 0.0
@@ -45,6 +47,7 @@ class GoalClient:
         if not self._node.wait(self._action.server_is_ready, self._timeout):
             raise DeviceError("The controller node is not running. See the nodes' log.")
         self._news.clear()
+        self._cancelled = False
         self._pulse.reset()
         try:
             self._sent = self._action.send_goal_async(request)
@@ -63,7 +66,10 @@ class GoalClient:
     def cancel(self) -> None:
         """Cancel this client's goal, if it has one, and wait until the controller has heard."""
         if (handle := self._handle(1.0)) is not None and handle.accepted:
-            self._node.wait(handle.cancel_goal_async().done, 1.0)
+            self._cancelled, call = True, handle.cancel_goal_async()
+            if self._holds_arm:  # the controller may be busy, or hung
+                self._halt()
+            self._node.wait(call.done, 1.0)
 
     def _handle(self, timeout: float) -> Any:
         sent = self._sent
@@ -92,6 +98,8 @@ class GoalClient:
         outcome = result.result().result.outcome
         if outcome.ending == "refused":
             raise RefusedError(outcome.status)
+        if self._cancelled and outcome.ending == "failed":  # the halt overtook the cancel
+            return Outcome("cancelled", "cancelled", tuple(steps))
         return Outcome(outcome.ending or "failed", outcome.status, tuple(steps))
 
     def _keep_status(self, msg: Status) -> None:
@@ -99,5 +107,6 @@ class GoalClient:
             self._news.append(msg)
 
     def _note_life(self, msg: ArmState) -> None:
-        if msg.owner == self._owner:
+        self._holds_arm = bool(msg.owner) and msg.owner == self._owner
+        if self._holds_arm:
             self._deadline = time.monotonic() + _SILENCE

@@ -60,7 +60,7 @@ class RosRobot:
         node.listen(ArmState, "arm/state", self._keep_state, qos.LATCHED)
         node.listen(PoseStamped, "arm/pose", self._keep_pose, qos.NEWEST)
         node.listen(Field, "field", self._keep_frame, qos.SENSOR)
-        self._goals = GoalClient(node, timeout)
+        self._goals = GoalClient(node, timeout, halt=lambda: self._send(ArmCommand.HALT))
         if not node.wait(self._driver_is_ready, timeout):
             raise DeviceError(
                 self._state.fault
