@@ -39,7 +39,7 @@ class Lineup:
         return entrants | (self._baselines if self._with_baselines else {})
 
     def ablations(self) -> dict[str, Contender]:
-        """The paper profile less each of its parts, and the default profile on the lesser models."""
+        """The paper profile less each of its parts, and the default on the lesser models."""
         if not self._with_ablations:
             return {}
         from magservo_model.training import TrainSettings, train

@@ -58,7 +58,7 @@ def best_cost(problem: Problem, guess: Array) -> float:
 
 
 def problems(model: Model, rig: Rig, rng: np.random.Generator) -> Iterator[tuple[Problem, Array]]:
-    """The paper's unweighted problem on the way in from the 12 starts, with the last plan shifted."""
+    """The paper's problem on the way in from the 12 starts, and the last plan shifted."""
     world, settings = World(rig, rng), ServoSettings.for_rig(rig, "paper")
     target = model.encode_frame(world.frames(tasks.TARGET_FRAMES).mean(axis=0))
     references = np.tile(target, (settings.horizon, 1))
@@ -75,7 +75,7 @@ def problems(model: Model, rig: Rig, rng: np.random.Generator) -> Iterator[tuple
 
 
 def _mppi(model: Model, seed: int) -> Planner:
-    """The state carries the last action, so that its dynamics and cost hold Eqs. 18 and 19 whole."""
+    """The state carries the last action, so its dynamics and cost hold Eqs. 18 and 19 whole."""
     import torch
     from pytorch_mppi import MPPI
 

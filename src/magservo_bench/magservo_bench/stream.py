@@ -60,7 +60,7 @@ def hold_breathing(model: Model, rig: Rig, seed: int, seconds: float = BREATHING
 
 
 def _breathing(rng: np.random.Generator) -> Motion:
-    """10 mm peak to peak at 0.25 Hz, along any line; each breath's depth and length vary by 20 %."""
+    """10 mm peak to peak at 0.25 Hz, along any line; depth and length vary by 20 % a breath."""
     direction = rng.standard_normal(3)
     direction /= np.linalg.norm(direction)
     depths, lengths = np.array([[10 * MM], [4.0]]) * rng.uniform(0.8, 1.2, (2, 100))

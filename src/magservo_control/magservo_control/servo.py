@@ -192,6 +192,8 @@ class _Episode:
         status = decision.verdict or f"{decision.mode}: {describe_move(decision.error)} to go"
         if named:
             status += f". Masked chips: {', '.join(map(str, named))}"
+        if done and (held := self._run.model.held):
+            status += f". Held still, since this model cannot sense it: {', '.join(held)}"
         return Step(
             increment=decision.increment,
             waypoint=decision.waypoint,

@@ -65,9 +65,9 @@ def magnitude(increment: Array) -> Array:
 
 def per_axis(translation: float, rotation: float) -> Array:
     """Six values, one for each axis of an increment."""
-    return np.repeat([translation, rotation], 3)
+    return np.array([translation] * 3 + [rotation] * 3)
 
 
 def shorten(increment: Array, limit: Array) -> Array:
     """Scale an increment down, keeping its direction, until no axis exceeds its `limit`."""
-    return increment / np.maximum(1.0, np.max(np.abs(increment) / limit, axis=-1, keepdims=True))
+    return increment / np.maximum(1.0, (np.abs(increment) / limit).max(axis=-1, keepdims=True))

@@ -7,35 +7,45 @@ screw ends at the increment. The two agree to first order; on a 30 mm, 30° move
 import numpy as np
 
 from magservo_core.arrays import DEG, MM, Array
-from magservo_core.poses import per_axis
+from magservo_core.poses import AXES, per_axis
 
 ACTION_SCALE = per_axis(10 * MM, 10 * DEG)
 """s_p and s_φ."""
+_SKEW = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2).reshape(3, 9)
 
 
 def to_action(increment: Array) -> Array:
     """The logarithm of SE(3), by its series; good to 1 part in 10⁴ up to 60°."""
-    angle2 = np.sum(increment[..., 3:] ** 2, axis=-1, keepdims=True)
+    if not increment.any():  # as on most frames
+        return np.zeros(increment.shape)
+    angle2 = (increment[..., 3:] ** 2).sum(axis=-1, keepdims=True)
     return _bend(increment, -1 / 2, 1 / 12 + angle2 / 720) / ACTION_SCALE
 
 
 def to_increment(action: Array) -> Array:
     """The inverse of `to_action`."""
     twist = action * ACTION_SCALE
-    angle2 = np.sum(twist[..., 3:] ** 2, axis=-1, keepdims=True)
+    angle2 = (twist[..., 3:] ** 2).sum(axis=-1, keepdims=True)
     return _bend(twist, 1 / 2 - angle2 / 24 + angle2**2 / 720, 1 / 6 - angle2 / 120)
+
+
+def name_directions(directions: Array) -> tuple[str, ...]:
+    """Name the span of orthonormal columns by tool axes, or by mixtures where it is oblique."""
+    projector, names = directions @ directions.T, []
+    for _ in range(directions.shape[1]):
+        nearest = projector[:, np.argmax(np.diag(projector))]
+        unit = nearest / np.linalg.norm(nearest)
+        projector = projector - np.outer(unit, unit)
+        terms = [(w, axis) for w, axis in zip(unit, AXES, strict=True) if abs(w) > 0.2]
+        mixture = " ".join(f"{weight:+.2f} {axis}" for weight, axis in terms)
+        names.append(terms[0][1] if len(terms) == 1 else f"({mixture})")
+    return tuple(names)
 
 
 def _bend(motion: Array, first: Array | float, second: Array) -> Array:
     """Replace the translation p by p + first·φ×p + second·φ×(φ×p)."""
     shift, turn = motion[..., :3], motion[..., 3:]
-    once = _cross(turn, shift)
-    return np.concatenate([shift + first * once + second * _cross(turn, once), turn], axis=-1)
-
-
-_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))
-
-
-def _cross(left: Array, right: Array) -> Array:
-    """A tenth of the time that `np.cross` takes on one vector."""
-    return np.einsum("...i,...j,ijk->...k", left, right, _LEVI_CIVITA)
+    cross = (turn @ _SKEW).reshape(*turn.shape, 3)
+    once = cross @ shift[..., None]
+    bent = shift + first * once[..., 0] + second * (cross @ once)[..., 0]
+    return np.concatenate([bent, turn], axis=-1)

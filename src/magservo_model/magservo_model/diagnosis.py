@@ -7,7 +7,7 @@ import numpy as np
 from magservo_core.arrays import MICROTESLA, Array, Mask
 from magservo_model.ambient import ambient_shapes
 from magservo_model.model import Model
-from magservo_model.preprocessing import field_strength
+from magservo_model.preprocessing import field_strength, middle
 
 BAD_SHARE = 0.25
 """The largest share of chips that may be masked; training masks no more."""
@@ -60,7 +60,7 @@ class Diagnostician:
             latent = model.encode(corrected - distant, mask)
             jacobian = model.jacobian(latent)
             found, misfits = self._explain(corrected, mask, latent, jacobian, limit)
-            typical = float(np.median(misfits[mask]))
+            typical = float(middle(misfits[mask]))
             bad = misfits > max(limit, STANDS_OUT * typical)
             if (bad & mask).any() and not self._count_fault(mask):
                 mask[np.argmax(misfits * mask)] = False

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import null_space
 from scipy.spatial.transform import Rotation
 
-from magservo_core import poses
 from magservo_core.arrays import Array, Mask, as_array
 from magservo_core.errors import InputError
 from magservo_core.files import read_archive, write_archive
-from magservo_model.actions import ACTION_SCALE, to_action, to_increment
+from magservo_model.actions import ACTION_SCALE, name_directions, to_action, to_increment
 from magservo_model.info import Provenance, Thresholds
 from magservo_model.networks import Networks, layer_shapes, numpy_networks
 from magservo_model.preprocessing import Standardiser, finite_chips
@@ -71,6 +71,11 @@ class Model:
         """(6, 6) Projects an increment onto the directions that this model can servo."""
         return ACTION_SCALE[:, None] * (self.directions @ self.directions.T) / ACTION_SCALE
 
+    @cached_property
+    def held(self) -> tuple[str, ...]:
+        """The names of the directions that it cannot servo, and holds still."""
+        return name_directions(null_space(self.directions.T))
+
     def correct(
         self, field: Array, background: Array | None = None, earlier: Array | None = None
     ) -> Array:
@@ -109,9 +114,11 @@ class Model:
 
     def bearing(self, latent_from: Array, latent_to: Array) -> Array:
         """A rough increment between two latents, however far apart they are."""
-        places = self.networks.chart(np.stack([latent_from, latent_to])) * ACTION_SCALE
-        start, end = (poses.make_pose(p[..., :3], Rotation.from_rotvec(p[..., 3:])) for p in places)
-        return poses.between(start, end) @ self.observable.T
+        start, end = self.networks.chart(np.array([latent_from, latent_to])) * ACTION_SCALE
+        undo = Rotation.from_rotvec(-start[..., 3:])
+        turn = (undo * Rotation.from_rotvec(end[..., 3:])).as_rotvec()
+        shift = (undo.as_matrix() @ (end - start)[..., :3, None])[..., 0]
+        return np.concatenate([shift, turn], axis=-1) @ self.observable.T
 
     def displacement(self, field_from: ArrayLike, field_to: ArrayLike) -> Array:
         """The increment, (6,) in metres and radians, that turns one raw reading into the other."""

@@ -9,8 +9,13 @@ from magservo_control.planning.problem import Problem
 from magservo_core.arrays import Array
 
 
-def plan_by_descent(problem: Problem, guess: Array, iterations: int = 2) -> Array | None:
-    """The best plan near `guess`, (horizon, 6); None if the model gives nothing finite."""
+def plan_by_descent(
+    problem: Problem, guess: Array, iterations: int = 2, rolled: Array | None = None
+) -> Array | None:
+    """The best plan near `guess`, (horizon, 6); None if the model gives nothing finite.
+
+    `rolled` is the rollout of the guess, if it is at hand.
+    """
     settings, usable = problem.settings, problem.model.directions
     horizon = len(guess)
     sums, differences, spread = _operators(horizon, usable.tobytes())
@@ -27,7 +32,7 @@ def plan_by_descent(problem: Problem, guess: Array, iterations: int = 2) -> Arra
     lowest, highest = (middle - reach).ravel(), (middle + reach).ravel()
     plan = guess
     for _ in range(iterations):
-        latents = problem.rollout(plan)
+        latents = rolled if rolled is not None and plan is guess else problem.rollout(plan)
         # Over so short a horizon, a change δ to any earlier action shifts z_h by J(z_h) δ.
         slopes = problem.model.jacobian(latents)
         if problem.metric is not None:

@@ -1,6 +1,7 @@
 """The coarse planning problem, Eqs. 17 to 19."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from magservo_model.actions import ACTION_SCALE
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A plan is (…, horizon, 6) actions; any leading axes are planned side by side."""
+    """A plan is (horizon, 6) actions. A stack of plans is evaluated side by side."""
 
     model: Model
     settings: ServoSettings
@@ -24,18 +25,18 @@ class Problem:
     metric: Array | None = None
     """(n, latent) Weights the latent error. The paper weights nothing."""
 
-    @property
+    @cached_property
     def limit(self) -> Array:
         return self.settings.step_limit / ACTION_SCALE
 
-    @property
+    @cached_property
     def change_limit(self) -> Array:
         return self.settings.max_change * self.limit
 
     def rollout(self, plan: Array) -> Array:
         """Eq. 17: the latent after each action, (…, horizon, latent)."""
         latents = [self.latent]
-        for action in np.moveaxis(plan.astype(np.float32), -2, 0):
+        for action in plan.astype(np.float32).swapaxes(0, -2):
             latents.append(self.model.networks.advance(latents[-1], action))
         return np.stack(latents[1:], axis=-2)
 
@@ -57,7 +58,7 @@ class Problem:
         limit, change = self.limit, self.change_limit
         actions = [np.clip(self.previous, -limit, limit)]
         usable = self.model.directions
-        for action in np.moveaxis(plan @ usable @ usable.T, -2, 0):
+        for action in (plan @ usable @ usable.T).swapaxes(0, -2):
             lowest = np.maximum(-limit, actions[-1] - change)
             actions.append(np.clip(action, lowest, np.minimum(limit, actions[-1] + change)))
         return np.stack(actions[1:], axis=-2)

@@ -90,7 +90,7 @@ class FusedPolicy:
             return bool(np.linalg.norm(remaining - action) < np.linalg.norm(remaining))
 
         # The guess is all but the answer, so one iteration is enough.
-        plan = plan_by_descent(problem, guess, iterations=1)
+        plan = plan_by_descent(problem, guess, iterations=1, rolled=problem.references)
         if plan is not None and (increment := run.validator.first(plan[:1], improves)) is not None:
             return "coarse", increment
         elites = plan_by_sampling(problem, guess, run.rng)

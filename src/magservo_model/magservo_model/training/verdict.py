@@ -8,7 +8,7 @@ from scipy.linalg import null_space
 from magservo_core import poses
 from magservo_core.arrays import DEG, MM, Array
 from magservo_core.readout import describe_size
-from magservo_model.actions import to_increment
+from magservo_model.actions import name_directions, to_increment
 from magservo_model.model import Model
 from magservo_model.preprocessing import finite_chips
 from magservo_model.training.transitions import Transitions
@@ -63,19 +63,6 @@ class Verdict:
             f"{describe_size(self.error)}."
         )
         return lines
-
-
-def name_directions(directions: Array) -> tuple[str, ...]:
-    """Name the span of orthonormal columns by tool axes, or by mixtures where it is oblique."""
-    projector, names = directions @ directions.T, []
-    for _ in range(directions.shape[1]):
-        nearest = projector[:, np.argmax(np.diag(projector))]
-        unit = nearest / np.linalg.norm(nearest)
-        projector = projector - np.outer(unit, unit)
-        terms = [(w, axis) for w, axis in zip(unit, poses.AXES, strict=True) if abs(w) > 0.2]
-        mixture = " ".join(f"{weight:+.2f} {axis}" for weight, axis in terms)
-        names.append(terms[0][1] if len(terms) == 1 else f"({mixture})")
-    return tuple(names)
 
 
 def judge(
