@@ -54,8 +54,9 @@ def rig(
     if radius is None:
         question = "Distance from the tool point to the farthest part of the fixture, in mm"
         radius = typer.prompt(question, type=float)
-    if not 1 <= radius <= 500:
-        raise InputError(f"The radius must be from 1 to 500 mm, not {radius:g}.")
+    for name, size in ("radius", radius), ("pitch", pitch):
+        if not 1 <= size <= 500:
+            raise InputError(f"The {name} must be from 1 to 500 mm, not {size:g}.")
     board = {"rows": rows, "cols": cols, "pitch": pitch * MM, "port": port}
     draft = Rig.parse(
         {

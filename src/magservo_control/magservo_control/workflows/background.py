@@ -34,12 +34,13 @@ def take_background(
     """
     field = average(steady_frames(robot, frames))
     # A previous one that is clearly less even had a magnet in it, and is no standard.
-    trusted = previous is not None and _unevenness(field) > 0.8 * _unevenness(previous)
-    excess = field - previous if trusted else field
+    if previous is not None and _unevenness(field) > 0.8 * _unevenness(previous):
+        excess, what = np.subtract(field, previous), "change since the last background"
+    else:
+        excess, what = field, "field"
     size = _unevenness(excess)
     smooth = size > MAX_SMOOTH and _neighbours_agree(excess, robot.rig.board)
     if (smooth or size > MAX_ROUGH) and not accept:
-        what = "change since the last background" if trusted else "field"
         raise RefusedError(
             f"A magnet seems to be near: the {what} varies by {size / MICROTESLA:.1f} µT across "
             "the board. Take the tool away (`magservo park`) and try again. If all is as it will "

@@ -89,7 +89,7 @@ class _Explorer:
         assert robot.rig.workspace is not None  # plan_walks has checked
         self._robot, self._workspace, self._background = robot, robot.rig.workspace, background
         self._lowest = envelope.floor(robot.rig) - self._workspace.centre[2]
-        self._place = np.zeros(6)
+        self._place: Array = np.zeros(6)
         self._load = 1.0
 
     def begin(self) -> None:

@@ -105,9 +105,10 @@ class Run:
         found = []
         for path in sorted(self.folder.glob("trial-*.npz")):
             header, arrays = read_archive(path, "trial", VERSION)
-            if missing := {each.name for each in fields(Trial)} ^ {*header, *arrays}:
+            values: dict[str, Any] = {**header, **arrays}
+            if missing := {each.name for each in fields(Trial)} ^ set(values):
                 raise InputError(f"{path} is damaged: {', '.join(sorted(missing))}. Restore it.")
-            found.append(Trial(**header | arrays))
+            found.append(Trial(**values))
         return found
 
     def attempt(

@@ -79,7 +79,7 @@ def update_rig(path: Path, changes: Mapping[str, Mapping[str, Any]]) -> Rig:
     if path.resolve() == TWIN_RIG.resolve():
         raise InputError("The built-in twin's rig file stays as it is. Copy it, and pass --rig.")
     yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 10_000
+    yaml.preserve_quotes, yaml.width, yaml.default_flow_style = True, 10_000, None
     document = _read(path, yaml)
     for section, settings in changes.items():
         section = _as_spelled(document, section)
@@ -111,13 +111,10 @@ def _read(path: Path, yaml: YAML) -> dict[Any, Any]:
 
 
 def _parse(document: dict[Any, Any], path: str | Path) -> Rig:
-    # A heading with nothing under it is as good as none. `twin:` is the exception: dropping it
-    # would turn a rig meant for the simulator into a real one.
-    values = {
-        section: {} if section == "twin" and settings is None else settings
-        for section, settings in _lower_case(document, path).items()
-        if settings is not None or section == "twin"
-    }
+    values = _lower_case(document, path)
+    for section in "board", "tool", "arm", "servo", "twin":
+        if values.get(section, {}) is None:  # a heading with nothing under it
+            values[section] = {}
     try:
         return Rig.parse(values, str(path))
     except InputError as error:
