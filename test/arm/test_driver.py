@@ -93,6 +93,16 @@ def test_an_arm_that_says_it_arrived_but_did_not_is_a_fault(bench):
     assert "off its target" in bench.results[0].reason
 
 
+@pytest.mark.parametrize("kind", [Kind.STEP, Kind.STREAM])
+def test_a_collision_since_the_last_reading_is_not_wiped_by_the_next_move(bench, kind):
+    bench.controller.collide(bench.now)
+    step = np.array([2 * MM, 0, 0, 0, 0, 0])
+    bench.submit(kind, increment=step, pose=poses.compose(bench.world.true_pose, step))
+    bench.wait(0.1)
+    assert "collision" in bench.driver.state.fault
+    assert abs(bench.rig.workspace.offset(bench.world.true_pose)[0]) < 1 * MM
+
+
 def test_a_dropped_link_fails_the_move_and_the_next_link_carries_a_stop(bench):
     start_moving(bench)
     bench.far.close()

@@ -169,7 +169,7 @@ def test_jog_park_and_home(live, capsys):
     assert (live.offset() - start)[:3] / MM == pytest.approx([-2, 0, 5], abs=0.2)
     assert live.magservo("jog", "--tool", "--z", "5", "--rz", "2") == 0
     assert (live.offset() - start)[[2, 5]] / (MM, DEG) == pytest.approx([0, 2], abs=0.2)
-    assert live.magservo("jog", "--z", "-40") == 1
+    assert live.magservo("jog", "--z", "-30") == 1
     assert "outside the workspace" in capsys.readouterr().err
     assert live.magservo("park") == 0
     assert live.offset()[2] == pytest.approx(35 * MM, abs=0.2 * MM)

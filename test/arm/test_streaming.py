@@ -26,10 +26,12 @@ def test_the_arm_follows_a_stream_with_the_rigs_lag(bench):
     assert not bench.results
 
 
-def test_when_commands_stop_a_stop_follows_within_150_ms_and_3_mm(bench):
-    stream(bench, FULL_LEAD, frames=10)
+@pytest.mark.parametrize("turn", [0.0, 0.05])
+def test_when_commands_stop_a_stop_follows_within_150_ms_and_3_mm(bench, turn):
+    lead = FULL_LEAD + np.array([0, 0, 0, 0, 0, turn])
+    stream(bench, lead, frames=8)
     last, place = bench.now, bench.world.true_pose
-    stream(bench, FULL_LEAD)
+    stream(bench, lead)
     bench.wait(1.0)
     assert bench.sent("set_arm_stop")[0][0] - last < 0.15
     assert 1 * MM < np.linalg.norm(bench.world.true_pose[:3] - place[:3]) < 3 * MM

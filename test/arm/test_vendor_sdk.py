@@ -28,6 +28,7 @@ import json, sys
 from Robotic_Arm.rm_robot_interface import *
 
 arm = RoboticArm(rm_thread_mode_e.RM_DUAL_MODE_E)
+arm.rm_set_timeout(5000)
 seen = {{"id": arm.rm_create_robot_arm("127.0.0.1", int(sys.argv[1])).id}}
 seen["info"] = arm.rm_get_robot_info()
 seen["tool"] = arm.rm_get_current_tool_frame()

@@ -49,7 +49,7 @@ def test_a_tool_that_landed_just_past_the_edge_can_come_back_or_hold_still():
 def test_the_tools_envelope_keeps_clear_of_the_board_even_inside_the_workspace():
     bulky = RIG.replace(tool={"radius": 0.06})
     assert refusal([0, 0, -7], [0, 0, 2], bulky) is None
-    assert "29.0 mm above the board's surface" in refusal([0, 0, -9], [0, 0, 2], bulky)
+    assert "1 mm too near the board's surface" in refusal([0, 0, -9], [0, 0, 2], bulky)
 
 
 def test_a_real_rig_allows_no_step_until_it_is_complete():

@@ -189,8 +189,8 @@ class Driver:
 
     def _rehearse(self, command: Command, increment: Array) -> None:
         """Report truthfully that nothing moved, so that no false pose is ever recorded."""
-        amounts = (increment / poses.per_axis(MM, DEG)).round(3).tolist()
-        report = f"Dry run (arm.dry_run): the step {amounts} in mm and degrees was not sent."
+        amounts = ((increment / poses.per_axis(MM, DEG)).round(2) + 0.0).tolist()
+        report = f"Dry run (arm.dry_run): did not send {amounts} (mm and degrees, tool frame)."
         _log.info("%s", report)
         if command.kind is not Kind.STREAM:
             outcome = Outcome.DONE if command.kind is Kind.STEP else Outcome.REFUSED

@@ -65,7 +65,8 @@ def start_refusal(rig: Rig, pose: Array) -> str | None:
     axis = int(np.argmax(beyond / SLACK))
     return (
         f"The tool is {_amount(beyond, axis)} outside the workspace in {poses.AXES[axis]}. "
-        "If the way to its centre is clear, run `magservo home --from-outside`."
+        "Run `magservo home` if it is parked; otherwise, once the way to the centre is clear, "
+        "`magservo home --from-outside`."
     )
 
 
@@ -90,8 +91,8 @@ def clearance_refusal(rig: Rig, pose: Array) -> str | None:
     if shortfall <= _ROUNDING:
         return None
     return (
-        f"The tool would be {(rig.tool.clearance - shortfall) / MM:.1f} mm above the board's "
-        f"surface, and must keep {rig.tool.clearance / MM:.1f} mm (tool.clearance)."
+        f"The tool would come {shortfall / MM:.4g} mm too near the board's surface, from which it "
+        f"must keep {rig.tool.clearance / MM:.4g} mm (tool.clearance)."
     )
 
 

@@ -86,7 +86,7 @@ class TwinLink:
 
     def _ask(self, question: str, **arguments: Any) -> Any:
         request = json.dumps(
-            {"question": question, "arguments": arguments}, default=np.ndarray.tolist
+            {"question": question, "arguments": arguments}, default=lambda array: array.tolist()
         )
         try:
             with socket.socket(socket.AF_UNIX) as link, link.makefile() as replies:

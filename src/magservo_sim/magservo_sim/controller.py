@@ -54,7 +54,7 @@ class Controller:
         if now >= self.due:
             self._ends_at = None
             if self.faults.arm == "collide":
-                self._collide(now)
+                self.collide(now)
             if self.faults.arm not in ("no_finish", "mute"):
                 events.append(replies.finish(succeeded=not self._error))
         while self._moves and self._ends_at is None:
@@ -71,6 +71,11 @@ class Controller:
         """Move the arm as a pendant or another program would."""
         self.drive.advance(now)
         self.drive.move(poses.compose(self.drive.pose, increment), 20, now)
+
+    def collide(self, now: float) -> None:
+        """Stop with the error that the arm's collision detection gives."""
+        self._error = errors.COLLISION
+        self._brake(now)
 
     def _answer(self, request: Message, now: float) -> list[Message]:
         match name := request.get("command"):
@@ -122,7 +127,7 @@ class Controller:
             target = protocol.pose_from_wire(request["pose"])
         self._error = self._trouble_with(target)
         if self.faults.arm == "collide":
-            self._collide(now)
+            self.collide(now)
         elif not self._error and self.faults.arm not in ("refuse", "stall"):
             self.drive.follow(target, now)
 
@@ -131,10 +136,6 @@ class Controller:
         if joints is None or self.faults.arm == "unreachable":
             return errors.UNREACHABLE
         return errors.PAST_JOINT_LIMIT if np.any(np.abs(joints) > kinematics.LIMITS) else 0
-
-    def _collide(self, now: float) -> None:
-        self._error = errors.COLLISION
-        self._brake(now)
 
     def _brake(self, now: float) -> None:
         self._moves.clear()

@@ -53,11 +53,14 @@ class Drive:
         self._set_off(whole, lambda time: -math.expm1(-time / lag), now, _LAGS_TO_REST * lag)
 
     def brake(self, now: float) -> None:
-        """Stop as fast as the motors can."""
+        """Stop as fast as the motors can, and no further on than they were going."""
         self.advance(now)
         if self._path is not None:
             velocity = poses.between(self.pose, self._path(now + _INSTANT)) / _INSTANT
-            duration = max(*(poses.magnitude(velocity) / timing.ACCELERATIONS), _INSTANT)
+            left = np.linalg.norm(poses.between(self.pose, self._path(self.rests_at)))
+            longest = 2 * float(left / (np.linalg.norm(velocity) + 1e-12))
+            duration = float(np.max(poses.magnitude(velocity) / timing.ACCELERATIONS))
+            duration = max(min(duration, longest), _INSTANT)
             self._set_off(velocity, lambda time: time - time**2 / (2 * duration), now, duration)
 
     def _set_off(

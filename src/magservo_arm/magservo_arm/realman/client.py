@@ -104,14 +104,14 @@ class RealMan:
         if all(poses.magnitude(increment) < (0.5e-6, 0.9e-3)):
             return
         percent = timing.percent(speed)
-        self._send(
-            {"command": "movel", "pose": wire, "v": percent, "r": 0, "trajectory_connect": 0}
-        )
+        request = {"command": "movel", "pose": wire, "v": percent, "r": 0, "trajectory_connect": 0}
+        self._send_motion(request, now)
         self._unanswered_moves += 1
         self._move = _Move(target, now, now + timing.duration(increment, percent) + _FINISH_GRACE)
 
     def stream(self, pose: Array, now: float) -> None:
-        self._send({"command": "movep_follow", "pose_quat": protocol.fine_pose_to_wire(pose)})
+        wire = protocol.fine_pose_to_wire(pose)
+        self._send_motion({"command": "movep_follow", "pose_quat": wire}, now)
 
     def stop(self, now: float) -> None:
         self._move = None
@@ -195,6 +195,13 @@ class RealMan:
             chain=self._chain,
             error=errors.explain(errors.error_codes(state)),
         )
+
+    def _send_motion(self, request: Message, now: float) -> None:
+        """A new move wipes the arm's error, so a question about its state goes just ahead."""
+        if not self._queries:
+            self._queries.append(_STATE)
+            self._send_next_query(now)
+        self._send(request)
 
     def _send_next_query(self, now: float) -> None:
         if self._queries and self._asked is None:
