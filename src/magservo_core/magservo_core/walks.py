@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from magservo_core import poses
 from magservo_core.arrays import Array
 from magservo_core.errors import InputError
 from magservo_core.rig import Rig
@@ -17,6 +18,7 @@ BACKGROUND_FRAMES = 200
 WALK_LENGTH = 10
 ROUND = 100
 """Walks in a round. Each round covers the whole workspace, so collecting can end early."""
+_TURN_COST = 0.25  # arms turn slowly: a radian takes about as long as this many metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ def plan_walks(rig: Rig, count: int, rng: np.random.Generator) -> list[Walk]:
     walks: list[Walk] = []
     way = [np.zeros(6)]
     for points in rounds:
-        tour = half * _tour(points, half / rig.arm.step_limit)
+        tour = _tour(half * points)
         visits = [(place, True) for place in tour]
         if points is not rounds[-1]:
             out = [(place, index % 2 == 0) for index, place in enumerate(tour)]
@@ -61,11 +63,11 @@ def plan_walks(rig: Rig, count: int, rng: np.random.Generator) -> list[Walk]:
     return walks
 
 
-def _tour(points: Array, steps: Array) -> Array:
-    """Work outward from the centre, always on to the point that is the fewest steps away."""
+def _tour(points: Array) -> Array:
+    """Work outward from the centre, always on to the point that is quickest to get to."""
     tour, left = [np.zeros(6)], points
     while len(left):
-        nearest = np.argmin((steps * np.abs(left - tour[-1])).max(axis=1))
+        nearest = np.argmin((poses.magnitude(left - tour[-1]) * [1, _TURN_COST]).max(axis=1))
         tour.append(left[nearest])
         left = np.delete(left, nearest, axis=0)
     return np.array(tour[1:])
