@@ -20,6 +20,7 @@ def test_moves_land_with_the_arms_scatter(twin_world):
 
 
 def test_a_turn_under_half_a_milliradian_rounds_to_nothing(twin_world):
+    twin_world.step(np.array([0, 0, 0, 0.05, 0, 0.05]))  # off the wrap at ±π
     before = twin_world.true_pose
     assert not twin_world.step(np.array([0, 0, 0, 0, 4e-4, 0])).any()
     np.testing.assert_array_equal(twin_world.true_pose, before)

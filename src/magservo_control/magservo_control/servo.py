@@ -1,32 +1,24 @@
 """The controller: one frame in, one step out."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from magservo_control.episode import Episode
 from magservo_control.planning.selection import Feasible, Validator
-from magservo_control.policies.base import Decision, Policy, Run, Sample
+from magservo_control.policies.base import Policy, Run
 from magservo_control.policies.continuous import ContinuousPolicy
 from magservo_control.policies.fused import FusedPolicy
 from magservo_control.policies.paper import PaperPolicy
 from magservo_control.references import References
 from magservo_control.settings import ServoSettings
-from magservo_control.step import Mode, Step
-from magservo_control.watchdog import Watchdog
-from magservo_core import poses
-from magservo_core.arrays import Array, Mask, as_array
+from magservo_control.step import Step
+from magservo_core.arrays import as_array
 from magservo_core.errors import InputError
-from magservo_core.readout import describe_move
 from magservo_core.target import Target
-from magservo_model import Model, Observation, Observer
-
-FAULT_FRAMES = 4
-"""The tool holds still on any bad frame, and the run ends after this many in a row."""
-_IDENTITY = np.array([0.0, 0, 0, 0, 0, 0, 1])
+from magservo_model import Model, Observation
 
 
 class Servo:
@@ -55,7 +47,7 @@ class Servo:
         self._background = None
         if background is not None:
             self._background = as_array(background, (model.sensors, 3), "background")
-        self._episode: _Episode | None = None
+        self._episode: Episode | None = None
 
     def start(
         self,
@@ -82,7 +74,7 @@ class Servo:
             policy = ContinuousPolicy(run, speed)
         else:
             policy = PaperPolicy(run) if settings.profile == "paper" else FusedPolicy(run)
-        self._episode = _Episode(run, policy, continuous=speed is not None)
+        self._episode = Episode(run, policy, continuous=speed is not None)
 
     def step(
         self, field: ArrayLike, moved: ArrayLike | None = None, stamp: float | None = None
@@ -106,106 +98,7 @@ class Servo:
         motion = None if moved is None else as_array(moved, (6,), "moved")
         return self._started().advance(observation, motion, stamp)
 
-    def _started(self) -> "_Episode":
+    def _started(self) -> Episode:
         if self._episode is None:
             raise InputError("There is no target yet. Call Servo.start first.")
         return self._episode
-
-
-class _Episode:
-    """One run: keeps bad frames from the policy, and turns its decisions into steps."""
-
-    def __init__(self, run: Run, policy: Policy, continuous: bool) -> None:
-        self.observer = Observer(run.model, run.references.background, run.references.earlier)
-        self._run, self._policy, self._continuous = run, policy, continuous
-        self._watchdog = Watchdog(run.settings)
-        unknown = np.full(6, np.nan)
-        self._step = Step(np.zeros(6), 0, False, False, "", "hold", unknown, unknown[:2])
-        self._ever_masked: set[int] = set()
-        self._bad_frames = 0
-        self._unseen = np.zeros(6)  # motion during bad frames, which the policy has yet to hear of
-        self._stamp = -math.inf
-
-    def advance(self, observation: Observation, moved: Array | None, stamp: float | None) -> Step:
-        if not self._step.done:
-            self._step = self._next(observation, moved, stamp)
-        return replace(self._step, increment=self._step.increment.copy())
-
-    def _next(self, observation: Observation, moved: Array | None, stamp: float | None) -> Step:
-        run = self._run
-        if self._continuous and (moved is None or stamp is None):
-            raise InputError("Continuous mode needs `moved` and `stamp` with every frame.")
-        motion = self._step.increment if moved is None else moved
-        if not np.isfinite(motion).all():
-            return self._halt("The arm's measured increment is not finite. Check the arm.", True)
-        if self._unseen.any():
-            motion = poses.between(
-                _IDENTITY, poses.compose(poses.compose(_IDENTITY, self._unseen), motion)
-            )
-        fault = observation.fault or self._check_stamp(stamp)
-        self._bad_frames = self._bad_frames + 1 if fault else 0
-        self._unseen = motion.copy() if fault else np.zeros(6)
-        if fault:
-            return self._halt(fault, self._bad_frames >= FAULT_FRAMES)
-
-        latent, jacobian = observation.latent, observation.jacobian
-        sample = Sample(
-            field=run.references.correct(observation.field),
-            mask=observation.mask,
-            latent=latent,
-            jacobian=jacobian,
-            slope=run.model.linearise(latent, jacobian)[1],
-            moved=motion,
-            measured=moved is not None,
-            stamp=self._stamp,
-        )
-        # While streaming, a moving board may rightly cancel the effect of the arm's motion.
-        fault = (
-            "" if self._continuous else self._watchdog.check_response(sample, run.references.noise)
-        )
-        if fault:
-            return self._halt(fault, True)
-        try:
-            decision = self._policy.decide(sample)
-        except InputError as error:  # a waypoint, encoded only now, is unfit
-            return self._halt(str(error), True)
-        fault = "" if decision.verdict else self._watchdog.check_progress(decision, run.hold)
-        return self._halt(fault, True) if fault else self._describe(decision)
-
-    def _check_stamp(self, stamp: float | None) -> str:
-        if stamp is None:
-            return ""
-        if not self._stamp < stamp < math.inf:
-            return "The frames are stale: their stamps do not advance. Check the board."
-        self._stamp = stamp
-        return ""
-
-    def _halt(self, reason: str, done: bool) -> Step:
-        mode: Mode = "stopped" if done else "hold"
-        return replace(self._step, increment=np.zeros(6), done=done, status=reason, mode=mode)
-
-    def _describe(self, decision: Decision) -> Step:
-        masked = _left_out(decision.mask)
-        self._ever_masked.update(masked)
-        done = bool(decision.verdict)
-        named = tuple(sorted(self._ever_masked)) if done else masked
-        status = decision.verdict or f"{decision.mode}: {describe_move(decision.error)} to go"
-        if named:
-            status += f". Masked chips: {', '.join(map(str, named))}"
-        if done and (held := self._run.model.held):
-            status += f". Held still, since this model cannot sense it: {', '.join(held)}"
-        return Step(
-            increment=decision.increment,
-            waypoint=decision.waypoint,
-            done=done,
-            reached=decision.reached,
-            status=status,
-            mode=decision.mode,
-            error=decision.error,
-            uncertainty=decision.uncertainty,
-            masked=named,
-        )
-
-
-def _left_out(mask: Mask) -> tuple[int, ...]:
-    return tuple(np.flatnonzero(~mask).tolist())

@@ -13,13 +13,21 @@ BAD_SHARE = 0.25
 """The largest share of chips that may be masked; training masks no more."""
 MISFITS = 7.0
 STRENGTH_SHARE = 0.05
-"""A chip is bad past this many typical misfits, plus this share of the field's strength."""
+"""A chip is bad past this many typical misfits, plus this share of the field around it."""
 STANDS_OUT = 3.0
 """It must also be this many times worse than the median chip."""
+ABSURD = 1e4
+"""Tesla. Clipping here keeps any garbage from overflowing."""
 REWEIGHTINGS = 8
 AMBIENT_PRIOR = 10 * MICROTESLA
 RANGE_MARGIN = 1.0
 """How far past the training range a frame may lie, in normalised actions: 10 mm or 10°."""
+WILD = 10.0
+"""A chip this many times the field's strength is suspect before anything is encoded."""
+_MISMATCH = (
+    "the sensor order or unit is wrong, a magnet is missing, or the tool is outside the training "
+    "range. Check the rig with `magservo doctor`, and take a new background."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,26 +55,28 @@ class Diagnostician:
     def diagnose(self, corrected: Array, mask: Mask, ambient: Array | float = 0.0) -> Diagnosis:
         """`mask` is False for chips known to be bad; `ambient` is that of the frame before."""
         model, mask = self._model, mask.copy()
-        corrected = np.where(mask[:, None], corrected, 0.0)
+        corrected = np.where(mask[:, None], corrected, 0.0).clip(-ABSURD, ABSURD)
         distant = np.zeros_like(corrected) + ambient
         strength = float(field_strength(corrected[mask])) if mask.any() else 0.0
-        limit = MISFITS * model.thresholds.misfit + STRENGTH_SHARE * strength
         fault = self._count_fault(mask) or self._strength_fault(strength)
         if fault:
             latent = np.zeros(len(model.weights["decoder.in.weight"]), dtype=np.float32)
             return Diagnosis(mask, latent, model.jacobian(latent), 0 * distant, fault)
-        trusted = mask.copy()
+        sizes = np.linalg.norm(corrected - middle(corrected[mask].T), axis=1)
+        limit = MISFITS * model.thresholds.misfit + STRENGTH_SHARE * strength
+        limits = limit + STRENGTH_SHARE * (sizes.clip(strength, WILD * strength) - strength)
+        trusted, mask = mask, mask & (sizes < WILD * strength)
         for _ in range(int(BAD_SHARE * model.sensors) + 5):
             latent = model.encode(corrected - distant, mask)
             jacobian = model.jacobian(latent)
             found, misfits = self._explain(corrected, mask, latent, jacobian, limit)
             typical = float(middle(misfits[mask]))
-            bad = misfits > max(limit, STANDS_OUT * typical)
+            bad = misfits > np.maximum(limits, STANDS_OUT * typical)
             if (bad & mask).any() and not self._count_fault(mask):
-                mask[np.argmax(misfits * mask)] = False
+                mask[np.argmax(misfits * (bad & mask))] = False
                 continue
             # A sound chip may have been blamed while a bad one still bent the fit.
-            cleared = trusted & ~mask & (misfits < limit / 2)
+            cleared = trusted & ~mask & (misfits < limits / 2)
             change, distant = np.abs(found - distant).max(), found
             mask |= cleared
             if change < limit / 2 and not cleared.any():
@@ -99,8 +109,8 @@ class Diagnostician:
             return "No chip gives a finite, changing reading. Check the board and board.unit."
         if len(bad) > BAD_SHARE * len(mask):
             return (
-                f"Too many bad chips ({', '.join(map(str, bad))}). Check them, the sensor "
-                "order and board.unit with `magservo doctor`, and take a new background."
+                f"Too many bad chips ({', '.join(map(str, bad))}). Either they have failed, or "
+                f"{_MISMATCH}"
             )
         return ""
 
@@ -127,8 +137,7 @@ class Diagnostician:
             return ""
         return (
             f"The field does not match the model (chips are off by {typical / MICROTESLA:.3g} µT): "
-            "the sensor order or unit is wrong, a magnet is missing, or the tool is outside the "
-            "training range. Check the rig with `magservo doctor`, and take a new background."
+            f"{_MISMATCH}"
         )
 
     def _range_fault(self, latent: Array) -> str:

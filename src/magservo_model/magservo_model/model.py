@@ -141,9 +141,9 @@ class Model:
         data is sparse, so the answer is a blend.
         """
         ends = np.stack([corrected_from, corrected_to])
-        masks = finite_chips(ends)
-        latents = self.encode(ends, masks)
-        weight = (masks.all(axis=0)[..., None] / self.noise).reshape(len(corrected_to), -1)
+        shared = finite_chips(ends).all(axis=0)
+        latents = self.encode(ends, np.stack([shared, shared]))
+        weight = (shared[..., None] / self.noise).reshape(len(corrected_to), -1)
         # What the decoder misses at each end is carried along, or it would swamp small moves.
         missed = np.nan_to_num(ends - self.decode(latents)).reshape(2, *weight.shape)
         action = guess = to_action(self.bearing(*latents))
