@@ -87,6 +87,12 @@ def test_a_sound_model_passes_its_check_in_the_workspaces_corners(twin_rig, twin
         assert outcome.ending == "cancelled", outcome.status
 
 
+def test_an_arm_that_does_not_move_does_not_pass_the_check(setup):
+    robot, _, target, _ = setup
+    robot.step = np.zeros_like
+    assert "of a check move" in robot.servo(Goal([target])).status
+
+
 def test_a_single_step_is_the_only_move_even_on_a_first_run(setup):
     robot, twin, target, _ = setup
     assert robot.servo(Goal([target], single_step=True)).ending == "stepped"

@@ -10,6 +10,7 @@ import pytest
 from magservo_control.goal import Goal
 from magservo_core import poses
 from magservo_core.arrays import MM
+from magservo_core.errors import DeviceError
 from magservo_core.processes import ros_is_installed, running
 from magservo_core.scratch import scratch_twin
 from magservo_core.store import Store, Taught
@@ -96,6 +97,13 @@ class Live:
 
         self.twin.clear()
         self.until(lambda: self.call(Trigger, "arm/reset").success)
+        self.until(self._hears_arm)  # a restarted driver takes a moment to find each client
+
+    def _hears_arm(self):
+        try:
+            return self.robot.pose().any()
+        except DeviceError:
+            return False
 
 
 @pytest.fixture(scope="module")

@@ -32,8 +32,9 @@ class Admission:
                 _check_streaming(rig)
             if goal.name:
                 goal = self._look_up(goal, tool_frame)
-            # One step is all that was asked for, and it is no larger than a check move may be.
-            check = None if goal.single_step else self._check(goal, rig, model, background)
+            # A single step must be the only move, and a dry run makes none to judge by.
+            unchecked = goal.single_step or rig.arm.dry_run
+            check = None if unchecked else self._check(goal, rig, model, background)
             return Session(rig, model, goal, background, self._rng, check)
         except InputError as error:
             raise RefusedError(str(error)) from error

@@ -36,6 +36,7 @@ class ModelCheck:
         self._frames: list[Array] = []
         self._stations: list[tuple[Array, Array]] = []  # each one's pose and frames
         self._bad_frames = 0
+        self._asked: Array = np.zeros(6)
         self.passed = False
 
     def advance(self, observation: Observation, pose: Array) -> Array:
@@ -56,7 +57,8 @@ class ModelCheck:
         if made:
             self._judge(*self._stations[-2:])
         if made < len(_DIRECTIONS):
-            return self._probe(pose, self._size * _DIRECTIONS[made])
+            self._asked = self._probe(pose, self._size * _DIRECTIONS[made])
+            return self._asked
         self.passed = True
         back = poses.shorten(poses.between(pose, self._stations[0][0]), self._rig.arm.step_limit)
         return np.zeros(6) if envelope.refusal(self._rig, pose, back) else back
@@ -72,6 +74,11 @@ class ModelCheck:
 
     def _judge(self, before: tuple[Array, Array], after: tuple[Array, Array]) -> None:
         moved = self._model.observable @ poses.between(before[0], after[0])
+        if np.linalg.norm(moved / self._size) < 0.5 * np.linalg.norm(self._asked / self._size):
+            raise DeviceError(
+                f"The arm made {describe_move(moved)} of a check move of "
+                f"{describe_move(self._asked)}. Check the arm."
+            )
         seen = self._model.displacements(before[1], after[1])
         miss = seen.mean(axis=0) - moved
         noise = seen.std(axis=0, ddof=1) / np.sqrt(FRAMES)

@@ -70,7 +70,7 @@ class Session:
         self._ids = itertools.count(1)
         self._awaited = 0
         self._began = self._asked = self._arm_heard = self._frame_heard = 0.0
-        self._fresh_after = math.inf
+        self._fresh_after, self._has_looked = math.inf, False
 
     @property
     def waypoints(self) -> int:
@@ -109,7 +109,8 @@ class Session:
 
     def on_pose(self, pose: Array, now: float) -> None:
         self._arm_heard = now
-        if self.state == "streaming":  # between steps, the reply's settled pose stands
+        # Between steps the reply's settled pose stands, but a claim may find the arm braking.
+        if self.state == "streaming" or not self._has_looked:
             self.pose = pose
 
     def on_frame(self, observation: Observation, arrived: float, now: float) -> list[Command]:
@@ -124,7 +125,7 @@ class Session:
                 f"model: the model node runs {observation.model_id} and the controller "
                 f"{self._model_id}. Send the goal again.",
             )
-        self._frame_heard = arrived
+        self._frame_heard, self._has_looked = arrived, True
         if self._check and not self._check.passed:
             try:
                 return self._move(self._check.advance(observation, self.pose), now)
@@ -152,6 +153,7 @@ class Session:
         """Stop the arm and end the goal; cancelling is one use. Later events change nothing."""
         if self.state == "ended":
             return []
+        del self._servo  # it refers back to this session, and would keep a long path in memory
         # A refused claim leaves the arm to its owner, whom a halt would stop.
         self.state, halt = "ended", [] if ending == "refused" else [Halt()]
         return [*halt, End(ending, status)]

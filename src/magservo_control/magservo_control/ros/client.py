@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
+from rclpy.task import Future
 
 from magservo_core.ros.node import RigNode, ros_context
 
@@ -41,6 +42,12 @@ class ClientNode(RigNode):
             while not (seen := look()) and time.monotonic() < deadline:
                 self._news.wait(_POLL)
         return seen
+
+    def wait_for(self, call: Future, timeout: float) -> bool:
+        """Whether the call is answered in time."""
+        answered = threading.Event()
+        call.add_done_callback(lambda _: answered.set())
+        return bool(call.done() or answered.wait(timeout))
 
 
 @contextmanager

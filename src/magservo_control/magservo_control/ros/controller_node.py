@@ -42,6 +42,7 @@ PREPARE_PATIENCE = 10.0
 """Seconds that a goal waits for the model node and the driver, which may still be starting."""
 CLIENT_PATIENCE = 2.0
 """Seconds without a `keep_alive` that cancel a supervised goal."""
+_FEEDBACK_PERIOD = 0.1  # `status` has every step
 _POLL, _RETRY = 0.005, 1.0
 
 
@@ -58,6 +59,7 @@ class _Run:
     session: Session | None = None
     owned_arm: bool = False
     steps: int = 0
+    feedback_due: float = 0.0
     end: Future = field(default_factory=Future)
 
     @property
@@ -251,7 +253,9 @@ class ControllerNode(RigNode):
         status = convert.record_to_msg(record, self.header(ARM_FRAME), run.id, name, run.steps)
         run.steps += 1
         self._status.publish(status)
-        run.handle.publish_feedback(run.action.Feedback(status=status))
+        if record.step.done or record.time >= run.feedback_due:
+            run.feedback_due = record.time + _FEEDBACK_PERIOD
+            run.handle.publish_feedback(run.action.Feedback(status=status))
 
     def _wake_at(self, deadline: float) -> None:
         delay = min(max(deadline - time.monotonic(), 1e-3), 1.0)

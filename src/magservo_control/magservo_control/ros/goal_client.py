@@ -7,6 +7,7 @@ from typing import Any
 
 from magservo_msgs.action import FollowPath
 from magservo_msgs.msg import ArmState, Status
+from rcl_interfaces.srv import ListParameters
 from rclpy.action import ActionClient
 from rclpy.task import Future
 from std_msgs.msg import Empty
@@ -26,7 +27,7 @@ _SILENCE = ARM_PATIENCE + 1.0
 
 
 class GoalClient:
-    """Steps come from the `status` topic, since feedback that the result overtakes is dropped."""
+    """Steps come from the `status` topic, since feedback holds only some of them."""
 
     def __init__(self, node: ClientNode, timeout: float, halt: Callable[[], object]) -> None:
         self._node, self._timeout, self._halt = node, timeout, halt
@@ -40,12 +41,12 @@ class GoalClient:
         self._pulse = node.create_timer(_KEEP_ALIVE, lambda: keep_alive.publish(Empty()))
         self._pulse.cancel()
         self._action = ActionClient(node, FollowPath, "follow_path")
+        self._ping = node.create_client(ListParameters, "controller/list_parameters")
 
     def run(self, goal: Goal, on_step: OnStep | None) -> Outcome:
         request = convert.goal_to_msg(goal)
         request.options.supervised = True
-        if not self._node.wait(self._action.server_is_ready, self._timeout):
-            raise DeviceError("The controller node is not running. See the nodes' log.")
+        self._await_controller()
         self._news.clear()
         self._cancelled = False
         self._pulse.reset()
@@ -69,11 +70,26 @@ class GoalClient:
             self._cancelled, call = True, handle.cancel_goal_async()
             if self._holds_arm:  # the controller may be busy, or hung
                 self._halt()
-            self._node.wait(call.done, 1.0)
+            self._node.wait_for(call, 1.0)
+
+    def _await_controller(self) -> None:
+        """A server drops its answers to a client that it has yet to discover.
+
+        A goal cannot safely be sent twice, so something harmless is asked until it is answered.
+        """
+        deadline = time.monotonic() + self._timeout
+        while self._node.wait(self._action.server_is_ready, deadline - time.monotonic()):
+            call = self._ping.call_async(ListParameters.Request())
+            if self._node.wait_for(call, 0.5):
+                return
+            self._ping.remove_pending_request(call)
+            if time.monotonic() > deadline:
+                break
+        raise DeviceError("The controller node is not running. See the nodes' log.")
 
     def _handle(self, timeout: float) -> Any:
         sent = self._sent
-        return sent.result() if sent is not None and self._node.wait(sent.done, timeout) else None
+        return sent.result() if sent is not None and self._node.wait_for(sent, timeout) else None
 
     def _follow(self, handle: Any, on_step: OnStep | None) -> Outcome:
         goal_id, result = bytes(handle.goal_id.uuid).hex(), handle.get_result_async()
