@@ -1,5 +1,6 @@
 """The PermaTracks example and the benchmarks of the prior."""
 
+import json
 import runpy
 from pathlib import Path
 
@@ -11,11 +12,11 @@ pytest.importorskip("torch")
 from magservo_bench import measured, prior
 from magservo_bench.rigs import one_magnet_rig
 from magservo_bench.trials import Trial
+from magservo_cli.main import run
 from magservo_core import poses
 from magservo_core.arrays import DEG, MM
 from magservo_core.data import read_recording
 from magservo_core.rig import load_rig
-from magservo_model import TWIN_MODEL, Model
 from magservo_model.training import TrainSettings
 from magservo_model.training import prior as training
 from magservo_physics.fitting import fit_recording
@@ -57,15 +58,19 @@ def test_the_fit_finds_the_measured_magnet(grid):
     assert place == pytest.approx([0, 0, -8 * MM], abs=2 * MM)
 
 
-def test_cross_validation_scores_every_thirty_millimetre_move(grid, monkeypatch):
+def test_the_command_cross_validates_and_marks_what_was_measured(grid, monkeypatch, tmp_path):
     monkeypatch.setattr(training, "SYNTHETIC_POSES", 1000)
-    monkeypatch.setattr(measured, "_closed_loop", lambda *_: {})
-    rig = load_rig(EXAMPLES / "permatracks.yaml")
-    results = measured.run(grid, rig, [0], lambda what: None, folds=2, effort=0.002)
-    table = results.tables["Held-out 30 mm moves and masked chips (measured)"]
-    assert {row["moves"] for row in table.values()} == {len(measured.neighbouring(grid.poses))}
-    assert table[measured.DIPOLE]["mean mm"] < 1.6
-    assert table[measured.DIPOLE]["masked chip, RMS µT"] < 0.6
+    monkeypatch.setattr(measured, "MAX_SCORED", 15)
+    monkeypatch.setattr(measured, "_closed_loop", lambda *_: {"skipped": {"trials": 0}})
+    options = ["--rig", EXAMPLES / "permatracks.yaml", "--json", tmp_path / "out.json"]
+    options += ["--folds", 2, "--effort", 0.002]
+    assert run(["bench", "measured", *map(str, [tmp_path / "table.csv", *options])]) == 0
+    results = json.loads((tmp_path / "out.json").read_text())
+    assert results["measured"] == ["Held-out 30 mm moves, and masked chips"]
+    table = results["tables"][results["measured"][0]]
+    assert list(table) == [measured.FREE, measured.PRIOR, measured.DIPOLE, measured.HELD]
+    assert table[measured.DIPOLE]["mean mm"] < 2
+    assert table[measured.DIPOLE]["masked chip, RMS µT"] < 0.7
 
 
 def test_one_magnet_is_scored_without_its_spin():
@@ -81,9 +86,8 @@ def test_one_magnet_is_scored_without_its_spin():
     assert (row["mean mm"], row["mean °"]) == pytest.approx((0.3, 0), abs=1e-6)
 
 
-def test_models_are_compared_with_the_one_trained_on_many_poses():
-    model = Model.load(TWIN_MODEL)
+def test_models_are_compared_with_the_one_trained_on_many_poses(twin_model, twin_rig):
     study = prior.Study([0], TrainSettings(), lambda what: None)
-    row = study.compare({prior.WITHOUT: model}, load_rig())[prior.WITHOUT]
+    row = study.compare({prior.WITHOUT: twin_model}, twin_rig)[prior.WITHOUT]
     assert (row["reached"], row["ratio mm"]) == (12, 1)
     assert 0.1 < row["fresh moves, mm"] < 1

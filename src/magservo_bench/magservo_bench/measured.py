@@ -14,7 +14,6 @@ from magservo_bench.results import Announce, Results, Table
 from magservo_bench.trials import Contender, servo_contender, twelve_starts
 from magservo_core import poses
 from magservo_core.arrays import DEG, MICROTESLA, MM, Array, Indices
-from magservo_core.errors import InputError
 from magservo_core.recording import Recording
 from magservo_core.rig import Rig
 from magservo_model import Model
@@ -77,8 +76,6 @@ def run(
     effort: float = 1.0,
 ) -> Results:
     """Cross-validate by pose, then servo on the twin that is fitted to the whole table."""
-    if folds < 2:
-        raise InputError(f"Cross-validation takes at least 2 folds, not {folds}.")
     rng, settings = np.random.default_rng(seeds[0]), TrainSettings(effort=effort)
     twin = rehearsal_rig(fit_recording(recording, rig, rng), rig, recording)
     pairs, fold_of = neighbouring(recording.poses), rng.permutation(len(recording)) % folds
@@ -99,14 +96,12 @@ def run(
 
     announce("closed loop")
     length = poses.magnitude(poses.between(*recording.poses[pairs.T]))[:, 0].mean()
-    source = "simulated" if recording.simulated else "measured"
+    title = f"Held-out {length / MM:.0f} mm moves, and masked chips"
     tables = {
-        f"Held-out {length / MM:.0f} mm moves and masked chips ({source})": {
-            name: _row(each) for name, each in scores.items()
-        },
+        title: {name: _row(each) for name, each in scores.items()},
         "12 starts on the twin fitted to measurements": _closed_loop(models, seen, twin, seeds),
     }
-    return Results(seeds, tables)
+    return Results(seeds, tables, measured=[] if recording.simulated else [title])
 
 
 def neighbouring(tools: Array) -> Indices:

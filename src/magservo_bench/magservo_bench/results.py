@@ -14,8 +14,10 @@ Announce = Callable[[str], None]
 
 @dataclass
 class Results:
-    """Tables by title and figures by file name. All of it is simulated."""
+    """Tables by title and figures by file name."""
 
     seeds: Sequence[int]
     tables: dict[str, Table] = field(default_factory=dict)
     figures: dict[str, Figure] = field(default_factory=dict)
+    measured: list[str] = field(default_factory=list)
+    """The titles of the tables that come from real measurements. All others are simulated."""

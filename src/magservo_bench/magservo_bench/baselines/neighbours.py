@@ -7,12 +7,15 @@ from magservo_core.recording import Recording
 
 
 class Neighbours:
-    """The recording's whole rows, less its background."""
+    """The recording's whole rows, less its background. A chip that never worked reads zero."""
 
     def __init__(self, recording: Recording) -> None:
         fields = recording.corrected()
-        whole = np.isfinite(fields).all(axis=(1, 2))
-        self.poses, self.fields = recording.poses[whole], fields[whole]
+        finite = np.isfinite(fields).all(axis=-1)
+        working = finite.mean(axis=0) > 0.5
+        whole = finite[:, working].all(axis=1)
+        self.poses = recording.poses[whole]
+        self.fields = np.where(working[:, None], fields[whole], 0)
         self._flat = self.fields.reshape(len(self.fields), -1)
         self._squares = np.sum(self.fields**2, axis=-1)
 

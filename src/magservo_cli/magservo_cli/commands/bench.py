@@ -23,6 +23,7 @@ Baselines = Annotated[bool, typer.Option(help="Include the other methods.")]
 Ablations = Annotated[
     bool, typer.Option("--ablations", help="Include the ablations, which train two models.")
 ]
+Effort = Annotated[float, typer.Option(help="Multiplies the time of every training.")]
 Graph = Annotated[bool, typer.Option(help="Measure the live graph too, where ROS is installed.")]
 
 
@@ -93,6 +94,41 @@ def soak(json_file: JsonOption = None, seeds: Seeds = 10, force: ForceOption = F
         publish(soak.run(*_twin(), _seeds(seeds), announce))
 
 
+@app.command()
+def prior(
+    json_file: JsonOption = None,
+    seeds: Seeds = 3,
+    rigs: Annotated[int, typer.Option(min=0, max=100, help="How many rigs to draw.")] = 10,
+    effort: Effort = 1.0,
+    force: ForceOption = False,
+) -> None:
+    """500 poses with the prior against 10,000 without. It trains for about an hour."""
+    from magservo_bench import prior
+
+    with _measuring(json_file, None, force) as (announce, publish):
+        publish(prior.run(_seeds(seeds), announce, rigs, effort))
+
+
+@app.command()
+def measured(
+    table: Annotated[Path, typer.Argument(help="A table or bag of real measurements.")],
+    rig: Annotated[Path, typer.Option(metavar="RIG.yaml", help="The board's grid; the magnets.")],
+    json_file: JsonOption = None,
+    seeds: Seeds = 3,
+    folds: Annotated[int, typer.Option(min=2, max=100, help="Each trains two models.")] = 5,
+    effort: Effort = 1.0,
+    force: ForceOption = False,
+) -> None:
+    """Model-free, prior and dipole fit on your own data, cross-validated by pose."""
+    from magservo_bench import measured
+    from magservo_core.data import read_recording
+    from magservo_core.rig import load_rig
+
+    given = read_recording([table]), load_rig(rig)
+    with _measuring(json_file, None, force) as (announce, publish):
+        publish(measured.run(*given, _seeds(seeds), announce, folds, effort))
+
+
 def _twin() -> tuple[Any, Any]:
     from magservo_core.rig import load_rig
     from magservo_model import TWIN_MODEL, Model
@@ -123,9 +159,10 @@ def _measuring(
         yield lambda job: update(0, job), published.append
     (results,) = published
     for title, table in results.tables.items():
-        _show(title, table)
+        _show(f"{title} ({'measured' if title in results.measured else 'simulated'})", table)
     if json_file is not None:
-        document = {"version": 1, "simulated": True, "seeds": results.seeds}
+        document = {"version": 1, "simulated": not results.measured, "seeds": results.seeds}
+        document |= {"measured": results.measured} if results.measured else {}
         write_json(json_file, document | {"tables": results.tables}, force)
     if figures is not None and results.figures:
         for name, figure in results.figures.items():
@@ -144,5 +181,5 @@ def _show(title: str, rows: "Table") -> None:
     for name, row in rows.items():
         cells = (row.get(column, "") for column in columns)
         grid.add_row(name, *(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells))
-    console.print(f"{title} (simulated)", style="bold")
+    console.print(title, style="bold")
     console.print(grid, width=max(console.width, 120))
