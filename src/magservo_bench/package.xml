@@ -6,6 +6,7 @@
   <maintainer email="magservo@example.org">The MagServo project</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>magservo_arm</exec_depend>
   <exec_depend>magservo_control</exec_depend>
   <exec_depend>magservo_core</exec_depend>
   <exec_depend>magservo_model</exec_depend>
@@ -16,6 +17,7 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pytorch-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <!-- From pyproject.toml, as rosdep has no key: pytorch-mppi, threadpoolctl -->
 
   <export>
     <build_type>ament_python</build_type>
