@@ -72,7 +72,8 @@ def _binary(data: bytes) -> str | None:
 
 def _longest_runs(frame: NDArray[np.uint8], steady: Mask) -> str:
     # Start at a changing byte, so that no run is cut in two.
-    frame, steady = (np.roll(values, -steady.argmin()) for values in (frame, steady))
+    shift = -steady.argmin()
+    frame, steady = np.roll(frame, shift), np.roll(steady, shift)
     spans = [run.span() for run in re.finditer(b"\x01+", steady.tobytes())]
     runs = dict.fromkeys(frame[start:end][:12].tobytes() for start, end in spans)
     return ", ".join(f'"{run.hex(" ").upper()}"' for run in sorted(runs, key=len, reverse=True)[:4])
