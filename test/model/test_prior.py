@@ -26,8 +26,9 @@ def test_a_hundred_poses_give_a_model_that_servos_the_rig_and_its_fitted_twin():
     assert result.used_prior
     assert result.model_free is None
     assert (result.model.info.poses, result.model.info.simulated) == (100, False)
-    for twin in (rig, result.rig):
-        trials = twelve_starts(servo_contender(result.model, twin), twin, seed=0)
+    assert result.rehearsal_model.info.simulated
+    for twin, model in ((rig, result.model), (result.rig, result.rehearsal_model)):
+        trials = twelve_starts(servo_contender(model, twin), twin, seed=0)
         assert np.all(np.mean([trial.error for trial in trials], axis=0) < [0.2 * MM, 0.3 * DEG])
 
 

@@ -47,6 +47,11 @@ class PriorResult:
     def used_prior(self) -> bool:
         return self.verdict is self.with_prior
 
+    @property
+    def rehearsal_model(self) -> Model:
+        """The model as `rig` needs it: bound to no arm's tool frame, and so to no real arm."""
+        return replace(self.model, info=self.model.info.replace(simulated=True, tool_frame=None))
+
     def lines(self) -> list[str]:
         if self.model_free is None:
             return self.fit.describe()

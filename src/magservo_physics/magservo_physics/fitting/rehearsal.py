@@ -9,7 +9,8 @@ from magservo_core.rig import Arm, Board, Chip, Magnet, Rig, Twin, Workspace
 from magservo_physics.fitting.result import Fit
 
 # What leads to real devices, or holds only for a real arm. A rehearsal leaves all of it behind.
-ARM_LINKS = {"driver", "address", "port", "command_topic", "feedback_topic", "dry_run", "park"}
+ARM_LINKS = {"driver", "address", "port", "command_topic", "feedback_topic"}
+REAL_ONLY = {"tool_frame", "work_frame", "dry_run", "park"}
 ROOM = poses.per_axis(3 * MM, 3 * DEG)  # the least half-width, so that a step fits on any axis
 
 
@@ -35,7 +36,7 @@ def rehearsal_rig(fit: Fit, rig: Rig, recording: Recording) -> Rig:
     board_links = {"port", "format"} if rig.board.format == "topic" else {"port"}
     return rig.replace(
         name=f"{rig.name[:33]}_fitted",
-        arm=Arm.parse(rig.arm.model_dump(exclude_unset=True, exclude=ARM_LINKS)),
+        arm=Arm.parse(rig.arm.model_dump(exclude_unset=True, exclude=ARM_LINKS | REAL_ONLY)),
         board=Board.parse(rig.board.model_dump(exclude_unset=True, exclude=board_links)),
         workspace=rig.workspace or covered(recording.poses, ROOM),
         twin=twin,
