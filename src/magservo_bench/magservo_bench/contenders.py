@@ -1,16 +1,19 @@
 """The controllers that the benchmarks compare, all on the same twin, data and step limits."""
 
+import tempfile
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from magservo_bench import baselines
 from magservo_bench.trials import Contender, servo_contender
+from magservo_core.data import read_recording
 from magservo_core.recording import Recording
 from magservo_core.rig import Rig
 from magservo_model import Model
-from magservo_sim.walks import record
+from magservo_sim.walks import record_bag
 
 DEFAULT, PAPER = "default", "paper"
 WAYPOINT_FRAMES = baselines.WAYPOINT.frames
@@ -61,8 +64,11 @@ class Lineup:
 
     @cached_property
     def _recording(self) -> Recording:
-        """For the shipped model, exactly what it was trained on."""
-        return record(self.rig, self.model.info.poses, np.random.default_rng(0))
+        """What `magservo simulate` writes by default, on which the shipped model was trained."""
+        with tempfile.TemporaryDirectory() as folder:
+            bag = Path(folder, "bag")
+            record_bag(self.rig, self.model.info.poses, np.random.default_rng(0), bag)
+            return read_recording([bag])
 
     @cached_property
     def _baselines(self) -> dict[str, Contender]:

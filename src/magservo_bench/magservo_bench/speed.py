@@ -104,7 +104,7 @@ def _waits(model: Model, rig: Rig) -> dict[str, float]:
 
     with tempfile.TemporaryDirectory() as folder:
         bag = Path(folder, "bag")
-        record_bag(rig, HOUR_OF_POSES, rng, bag, False, lambda *_: None)
+        record_bag(rig, HOUR_OF_POSES, rng, bag)
         return {
             "magservo --help": min(_command("--help")[0] for _ in range(3)),
             f"first step of {LONG_PATH:,} waypoints": _timed(first_step),

@@ -122,7 +122,8 @@ class Bench:
         )
         controller.start(targets)
         self.world.move_to(start)
-        path, fields, waypoints, moves, moved = [], [], [], 0, np.zeros(6)
+        path, fields, waypoints, moves = [], [], [], 0
+        moved: Array = np.zeros(6)
         for index in range(frames if len(targets) == 1 else 10 * frames * len(targets)):
             each_frame(self, index)
             fields.append(self.frame())

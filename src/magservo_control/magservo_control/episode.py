@@ -31,7 +31,7 @@ class Episode:
         self._step = Step(np.zeros(6), 0, False, False, "", "hold", unknown, unknown[:2])
         self._ever_masked: set[int] = set()
         self._bad_frames = 0
-        self._unseen = np.zeros(6)  # motion during bad frames, which the policy has yet to hear of
+        self._unseen: Array = np.zeros(6)  # motion during bad frames, unknown to the policy
         self._stamp = -math.inf
 
     def advance(self, observation: Observation, moved: Array | None, stamp: float | None) -> Step:

@@ -11,7 +11,7 @@ from magservo_core.target import Target
 from magservo_model import Model
 from magservo_model.diagnosis import Diagnostician
 from magservo_model.observer import FROZEN_AFTER
-from magservo_model.preprocessing import field_strength, finite_chips
+from magservo_model.preprocessing import finite_chips
 
 MAX_TARGETS = 100_000
 ERRATIC = 5.0
@@ -31,8 +31,6 @@ class Reference:
     latent: Array
     slope: Array
     """(3 × sensors, 6) Tesla per normalised action."""
-    misfit: float
-    """How far the decoder is from the field, as a share of the field's strength."""
 
 
 class References:
@@ -79,10 +77,8 @@ class References:
         found = self._diagnostician.diagnose(mean, trusted)
         if found.fault:
             raise InputError(f"Target {index} does not suit this model. {found.fault}")
-        decoded, slope = self._model.linearise(found.latent, found.jacobian)
-        missed = (mean - decoded.reshape(mean.shape))[found.mask]
-        misfit = float(np.sqrt(np.mean(missed**2)) / field_strength(mean[found.mask]))
-        return Reference(mean, len(frames), found.mask, found.latent, slope, misfit)
+        slope = self._model.linearise(found.latent, found.jacobian)[1]
+        return Reference(mean, len(frames), found.mask, found.latent, slope)
 
     def _suspects(self) -> set[int]:
         """The first target, and the oddest of each stretch: checking all would take too long."""

@@ -58,6 +58,11 @@ def inverse(pose: Array) -> Array:
     return make_pose(undo.apply(-pose[..., :3]), undo)
 
 
+def mean(stack: Array) -> Array:
+    """The mean position and orientation of a stack of poses."""
+    return make_pose(stack[:, :3].mean(axis=0), orientation(stack).mean())
+
+
 def magnitude(increment: Array) -> Array:
     """The length (metres) and angle (radians) of an increment, along a last axis of two."""
     return np.linalg.norm(increment.reshape(*increment.shape[:-1], 2, 3), axis=-1)

@@ -16,7 +16,7 @@ from magservo_core.files import read_archive, write_archive
 from magservo_model.actions import ACTION_SCALE, name_directions, to_action, to_increment
 from magservo_model.info import Provenance, Thresholds
 from magservo_model.networks import Networks, layer_shapes, numpy_networks
-from magservo_model.preprocessing import Standardiser, finite_chips
+from magservo_model.preprocessing import Standardiser, field_strength, finite_chips
 
 TWIN_MODEL = Path(__file__).with_name("twin.npz")
 FORMAT_VERSION = 1
@@ -55,7 +55,7 @@ class Model:
         """A digest of every array, the same for the same model wherever it is loaded."""
         digest = hashlib.sha256()
         for _, array in sorted(self._arrays().items()):
-            digest.update(np.ascontiguousarray(array))
+            digest.update(array.tobytes())
         return digest.hexdigest()[:16]
 
     @cached_property
@@ -95,7 +95,8 @@ class Model:
     def encode_frame(self, field: ArrayLike, background: Array | None = None) -> Array:
         """The latent of one raw frame. NaN masks a chip."""
         frame = as_array(field, (self.sensors, 3), "A frame for this model")
-        return self.encode(self.correct(frame, background), finite_chips(frame))
+        corrected = self.correct(frame, background)
+        return self.encode(corrected, finite_chips(corrected))
 
     def decode(self, latent: Array) -> Array:
         """The corrected field, (…, sensors, 3) in tesla, that a latent stands for."""
@@ -111,6 +112,11 @@ class Model:
         probed = probed.reshape(*probed.shape[:-2], -1)
         slope = (probed[..., 1:7, :] - probed[..., 7:, :]) / (2 * _PROBE)
         return probed[..., 0, :], slope.swapaxes(-1, -2)
+
+    def misfit(self, corrected: Array, mask: Mask, latent: Array) -> float:
+        """How far a latent's decoded field is from a frame, as a share of the frame's strength."""
+        missed = (corrected - self.decode(latent))[mask]
+        return float(np.sqrt(np.mean(missed**2)) / field_strength(corrected[mask]))
 
     def bearing(self, latent_from: Array, latent_to: Array) -> Array:
         """A rough increment between two latents, however far apart they are."""
@@ -141,7 +147,7 @@ class Model:
         data is sparse, so the answer is a blend.
         """
         ends = np.stack([corrected_from, corrected_to])
-        shared = finite_chips(ends).all(axis=0)
+        shared = finite_chips(ends[0] - ends[1])
         latents = self.encode(ends, np.stack([shared, shared]))
         weight = (shared[..., None] / self.noise).reshape(len(corrected_to), -1)
         # What the decoder misses at each end is carried along, or it would swamp small moves.
@@ -188,7 +194,7 @@ def _check_arrays(arrays: dict[str, Array], path: str | Path) -> None:
     """Raise unless the file holds exactly a model's arrays, finite and of shapes that agree."""
 
     def size(name: str, axis: int) -> int:
-        return (*np.shape(arrays.get(name)), 0, 0)[axis]
+        return (*np.shape(arrays.get(name, 0)), 0, 0)[axis]
 
     sensors = size("noise", 0)
     expected = layer_shapes(sensors, size("decoder.in.weight", 0), size("decoder.in.weight", 1))
@@ -197,6 +203,7 @@ def _check_arrays(arrays: dict[str, Array], path: str | Path) -> None:
     expected |= {"directions": (6, size("directions", 1))}
     if "background" in arrays:
         expected["background"] = (sensors, 3)
+        arrays = arrays | {"background": np.nan_to_num(arrays["background"])}  # NaN: a dead chip
     for name in sorted(expected.keys() | arrays.keys()):
         array = arrays.get(name, np.array(np.nan))
         if (

@@ -34,12 +34,12 @@ class Observer:
     def observe(self, field: ArrayLike) -> Observation:
         """`field` is (sensors, 3) raw tesla, with NaN for an invalid chip."""
         frame = as_array(field, (self.model.sensors, 3), "A frame for this model").copy()
-        finite = finite_chips(frame)
+        corrected = self.model.correct(frame, *self._backgrounds)
+        finite = finite_chips(corrected)
         repeated = (frame == self._last).all(axis=1)
         self._last, self._repeats = frame, (self._repeats + 1) * repeated
         frozen = finite.any() and repeated[finite].all()
         alive = finite & (frozen | (self._repeats < FROZEN_AFTER))
-        corrected = self.model.correct(frame, *self._backgrounds)
         trusted = alive & (self._quarantine == 0)
         found = self._diagnostician.diagnose(corrected, trusted, self._ambient)
         fault = found.fault

@@ -9,7 +9,7 @@ from magservo_core.arrays import Array, Mask
 
 def finite_chips(field: Array) -> Mask:
     """True for each chip of (…, sensors, 3) whose three values are numbers."""
-    return np.isfinite(field).all(axis=-1)
+    return np.asarray(np.isfinite(field).all(axis=-1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,7 +78,8 @@ class Scene:
 
     def _applied(self, points: Array, tool: Array | None) -> Array:
         """The ambient field and the magnets' at `points`, all in the arm's frame."""
-        field = np.broadcast_to(self.ambient, (*np.shape(tool)[:-1], *points.shape))
+        stack = () if tool is None else tool.shape[:-1]
+        field = np.broadcast_to(self.ambient, (*stack, *points.shape))
         for magnet in self.magnets:
             centre, moment = np.array(magnet.position), np.array(magnet.moment)
             if magnet.mount != "world":

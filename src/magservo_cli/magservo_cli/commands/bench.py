@@ -64,6 +64,11 @@ def stream(
 
     with _measuring(json_file, figures, force) as (announce, publish):
         results = stream.run(*_twin(), _seeds(seeds), announce)
+        if _can_run_graph(graph):
+            from magservo_bench.live.stops import stream_stops
+
+            announce("stopping, on the live graph")
+            results.tables["Stopping"] = stream_stops(trials=min(seeds, 5))
         publish(results)
 
 
@@ -71,6 +76,9 @@ def stream(
 def speed(
     json_file: JsonOption = None,
     graph: Graph = True,
+    memory_seconds: Annotated[
+        int, typer.Option(min=10, max=86_400, help="How long to watch the nodes' memory.")
+    ] = 30,
     training: Annotated[bool, typer.Option("--training", help="Time training too.")] = False,
     force: ForceOption = False,
 ) -> None:
@@ -80,6 +88,10 @@ def speed(
     model, rig = _twin()
     with _measuring(json_file, None, force) as (announce, publish):
         results = speed.run(model, rig, _seeds(3), announce)
+        if _can_run_graph(graph):
+            from magservo_bench.live.speed import tables
+
+            results.tables |= tables(announce, seconds=20, memory_seconds=memory_seconds)
         if training:
             results.tables["magservo train"] = speed.training(rig, announce)
         publish(results)
@@ -127,6 +139,14 @@ def measured(
     given = read_recording([table]), load_rig(rig)
     with _measuring(json_file, None, force) as (announce, publish):
         publish(measured.run(*given, _seeds(seeds), announce, folds, effort))
+
+
+def _can_run_graph(wanted: bool) -> bool:
+    from magservo_core.processes import ros_is_installed
+
+    if wanted and not ros_is_installed():
+        console.print("ROS is not installed, so the live graph is not measured.")
+    return wanted and ros_is_installed()
 
 
 def _twin() -> tuple[Any, Any]:

@@ -70,9 +70,9 @@ def train(
     console.print(f"Wrote the model {model.id} to {output}.")
     if prior:
         console.print(*result.lines(), sep="\n")
-        if result.rig is not None:
-            save_rig(result.rig, fitted_rig, force)
-            console.print(f"Wrote the fitted twin to {fitted_rig}. Name it as a rig to rehearse.")
+        save_rig(result.rig, fitted_rig, force)
+        result.rehearsal_model.save(Store(fitted_rig).model_path, overwrite=True)
+        console.print(f"Wrote the fitted twin to {fitted_rig}. Name it as a rig to rehearse.")
     if recording.simulated:
         console.print("The data is simulated, so this model can drive only a twin.")
     console.print(*verdict.lines(), sep="\n")

@@ -29,7 +29,7 @@ class FieldFilter:
         self._least_loss = max(model.thresholds.motion_error, LEAST_MOTION_ERROR) ** 2 / 12
         self._missed, self._tested = 0.0, 10 * CLEAR_CHANGE
         self._noise = noise.ravel()
-        self._slope = np.zeros((noise.size, 6))
+        self._slope: Array = np.zeros((noise.size, 6))
         self._recent = np.zeros(noise.size)
         self._known = np.zeros(noise.size, dtype=bool)
         self.mean = np.zeros(noise.size)

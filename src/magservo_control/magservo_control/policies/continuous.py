@@ -48,7 +48,7 @@ class ContinuousPolicy:
         self._lengths = [0.0]
         self._travelled = 0.0
         self._waypoint = self._dwelt = 0
-        self._seen_from = np.zeros(6)
+        self._seen_from: Array = np.zeros(6)
         self._stamp: float | None = None
         self._period = 0.05
 

@@ -31,7 +31,7 @@ class FusedPolicy:
         self._locator = Locator(run)
         self._waypoint = 0
         self._dwelt = 0
-        self._previous = np.zeros(6)
+        self._previous: Array = np.zeros(6)
 
     def decide(self, sample: Sample) -> Decision:
         run = self._run

@@ -29,7 +29,7 @@ class PaperPolicy:
         self._fine = False
         self._since_arrival = 0
         self._plan = np.zeros((run.settings.horizon, 6))
-        self._previous = np.zeros(6)
+        self._previous: Array = np.zeros(6)
         self._noise: dict[int, float] = {}
 
     def decide(self, sample: Sample) -> Decision:

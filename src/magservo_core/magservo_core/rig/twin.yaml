@@ -3,8 +3,6 @@ version: 1
 name: twin
 board: {rows: 4, cols: 4, pitch: 0.06, format: csv, unit: gauss, rate: 20, surface: 0.12}
 tool: {magnets: 2, radius: 0.03}
-arm:
-  park: [[0.30, 0.0, 0.30, 0.0, 1.0, 0.0, 0.0], [-0.10, 0.36, 0.30, 0.0, 1.0, 0.0, 0.0]]  # up, then aside
 workspace:
   centre: [0.30, 0.0, 0.22, 0.0, 1.0, 0.0, 0.0]  # 100 mm above the board, pointing down
 twin:

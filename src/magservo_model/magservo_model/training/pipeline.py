@@ -2,6 +2,8 @@
 
 import hashlib
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +22,7 @@ from magservo_model.training.batches import Batches
 from magservo_model.training.calibration import calibrate, excited_directions
 from magservo_model.training.settings import TrainSettings
 from magservo_model.training.stages import Progress, Stages, initial_weights
-from magservo_model.training.transitions import Transitions, centre_of, find_transitions, hold_out
+from magservo_model.training.transitions import Transitions, find_transitions, hold_out
 from magservo_model.training.verdict import Verdict, judge
 
 MIN_POSES = 50
@@ -57,10 +59,22 @@ class Split:
             )
         validation = pairs.where(touched)
         scored = validation.where(rng.permutation(len(validation))[:SCORED_PAIRS])
-        places = poses.between(centre_of(recording.poses), recording.poses) / ACTION_SCALE
+        places = poses.between(poses.mean(recording.poses), recording.poses) / ACTION_SCALE
         return cls(held_out, pairs.where(~touched), validation, scored, places)
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """A second thread gains little on matrices this small, and crawls when a core is taken."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@_one_thread()
 def train(
     recording: Recording,
     settings: TrainSettings | None = None,
@@ -96,6 +110,7 @@ def train(
         stages.joint()
     stages.chart()
 
+    # Noise and thresholds can only be measured with a working model, so it starts with ones.
     draft = Model(
         weights=stages.weights(),
         mean=standardiser.mean,
@@ -104,7 +119,7 @@ def train(
         layout=layout,
         directions=excited_directions(split.training.actions),
         extent=np.stack([split.places.min(axis=0), split.places.max(axis=0)]),
-        thresholds=Thresholds.model_construct(),
+        thresholds=Thresholds.parse(dict.fromkeys(Thresholds.model_fields, 1.0)),
         info=provenance(recording, settings),
         background=recording.background,
     )
@@ -120,8 +135,8 @@ def assess(model: Model, recording: Recording, seed: int = 0) -> Verdict:
 
 
 def provenance(recording: Recording, settings: TrainSettings) -> Provenance:
-    digest = hashlib.sha256(np.ascontiguousarray(recording.poses))
-    digest.update(np.ascontiguousarray(recording.fields))
+    digest = hashlib.sha256(recording.poses.tobytes())
+    digest.update(recording.fields.tobytes())
     return Provenance.parse(
         {
             "simulated": recording.simulated,

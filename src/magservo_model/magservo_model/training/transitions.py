@@ -32,14 +32,9 @@ class Transitions:
         return Transitions(self.start[keep], self.end[keep], self.actions[keep])
 
 
-def centre_of(tool: Array) -> Array:
-    """The mean of some poses."""
-    return poses.make_pose(tool[:, :3].mean(axis=0), poses.orientation(tool).mean())
-
-
 def find_transitions(episodes: Indices, tool: Array) -> Transitions:
     """Pair each row with its nearest rows of the same episode, both ways, whatever their order."""
-    places = poses.between(centre_of(tool), tool) / ACTION_SCALE
+    places = poses.between(poses.mean(tool), tool) / ACTION_SCALE
     apart = 1e4 * np.unique(episodes, return_inverse=True)[1]
     count, codes = len(tool), []
     # A grid may be finer in position than in angle, or the reverse: search under three exchange
