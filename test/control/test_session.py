@@ -68,6 +68,13 @@ def test_nothing_moves_until_the_arm_is_claimed(bench):
     assert bench.frame(1.0) == []
 
 
+def test_a_claim_that_is_lost_is_made_again_but_not_for_ever(bench):
+    assert bench.session.on_time(bench.session.deadline) == [bench.claim]
+    now, _, (_, end) = bench.run_out_of_time()
+    assert now < 10
+    assert "driver is silent" in end.status
+
+
 def test_a_refused_claim_ends_the_goal_without_halting_the_arms_owner(bench):
     assert bench.reply(bench.claim, 0.0, "in use") == [End("refused", "in use")]
 

@@ -23,7 +23,7 @@ COMMANDS = [
 SMALLER = {
     "doctor": "--seconds 1",
     "background": "--frames 100",
-    "collect": "--poses 100",
+    "collect": "--poses 60",
     "train": "--effort 0.1",
     "teach coil": "--scale 0.1",
     "evaluate": "--scale 0.1 --starts 2",

@@ -32,9 +32,9 @@ def send(module_live):
     def send(**fields):
         feedback = []
         live.until(client.server_is_ready)
-        sent = client.send_goal_async(Reach.Goal(**fields), feedback.append)
+        sent = live.probe.ask(lambda: client.send_goal_async(Reach.Goal(**fields), feedback.append))
         live.until(sent.done)
-        result = sent.result().get_result_async()
+        result = live.probe.ask(sent.result().get_result_async)
         live.until(result.done)
         return result.result(), feedback
 

@@ -34,7 +34,7 @@ ARM_PATIENCE = 3.0
 MOVE_PATIENCE = 20.0
 """A backstop: the driver has its own, tighter deadline for a move."""
 CLAIM_PERIOD = 0.5
-"""How often to tell the driver that the arm is still wanted, while it holds still."""
+"""How often to claim the arm: a new driver may miss a claim, and lets a silent owner's lapse."""
 
 State = Literal["claiming", "looking", "moving", "streaming", "ended"]
 
@@ -86,7 +86,7 @@ class Session:
     @property
     def deadline(self) -> float:
         """When `on_time` must next be called, unless another event comes first."""
-        renewal = self._asked + CLAIM_PERIOD if self.state == "looking" else math.inf
+        renewal = self._asked + CLAIM_PERIOD if self.state in ("claiming", "looking") else math.inf
         return min(self._timeout()[0], renewal)
 
     def start(self, now: float) -> list[Command]:
@@ -147,7 +147,7 @@ class Session:
         if now < self.deadline:
             return []
         self._asked = now
-        return [Claim(next(self._ids))]
+        return [Claim(self._awaited if self.state == "claiming" else next(self._ids))]
 
     def end(self, ending: Ending, status: str) -> list[Command]:
         """Stop the arm and end the goal; cancelling is one use. Later events change nothing."""
@@ -186,6 +186,8 @@ class Session:
         if self.state == "streaming":
             heard, reason = min((self._frame_heard, no_frames), (self._arm_heard, no_arm))
             return heard + self._rig.arm.stream_timeout, reason
+        if self.state == "claiming":
+            return self._began + 2 * ARM_PATIENCE, no_arm
         silence = (self._arm_heard + ARM_PATIENCE, no_arm)
         if self.state == "looking":
             return min(silence, (self._frame_heard + frame_patience(self._rig.board), no_frames))

@@ -27,9 +27,10 @@ def cylinder_field(offsets: Array, moment: Array, diameter: float, height: float
     across = offsets - along * axis
     distance = np.linalg.norm(across, axis=-1, keepdims=True)
     radius = diameter / 2
-    radial, _, axial = magnet_cylinder_axial_Bfield(
+    components = magnet_cylinder_axial_Bfield(
         np.full(along.size, height / diameter), distance.ravel() / radius, along.ravel() / radius
-    ).reshape(3, *along.shape)
+    )
+    radial, _, axial = np.reshape(components, (3, *along.shape))
     polarisation = mu_0 * strength / (math.pi * radius**2 * height)
     return polarisation * (radial * across / np.maximum(distance, 1e-12) + axial * axis)
 

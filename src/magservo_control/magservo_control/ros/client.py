@@ -1,5 +1,6 @@
 """A node for programs that block: it spins on a thread of its own, and they wait on its news."""
 
+import concurrent.futures
 import os
 import signal
 import threading
@@ -7,10 +8,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from rclpy.context import Context
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from rclpy.task import Future
 
@@ -42,6 +43,22 @@ class ClientNode(RigNode):
             while not (seen := look()) and time.monotonic() < deadline:
                 self._news.wait(_POLL)
         return seen
+
+    def ask(self, send: Callable[[], Future]) -> Future:
+        """Make an action client's request on the spinning thread, and return its future.
+
+        From any other thread, a quick answer can come before rclpy expects it, and is dropped.
+        """
+        sent: concurrent.futures.Future[Future] = concurrent.futures.Future()
+
+        def task() -> None:
+            try:
+                sent.set_result(send())
+            except Exception as error:  # the caller raises it
+                sent.set_exception(error)
+
+        cast(Executor, self.executor).create_task(task)
+        return sent.result()
 
     def wait_for(self, call: Future, timeout: float) -> bool:
         """Whether the call is answered in time."""

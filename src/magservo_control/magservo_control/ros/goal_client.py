@@ -20,7 +20,7 @@ from magservo_core.errors import DeviceError, RefusedError
 from magservo_core.ros import qos
 
 _KEEP_ALIVE = 0.25
-_START_PATIENCE = 15.0
+_START_PATIENCE = 20.0
 """Seconds for the controller to take the arm. It may wait 10 s for another node."""
 _SILENCE = ARM_PATIENCE + 1.0
 """Seconds after it has lost the arm within which a living controller sends its result."""
@@ -51,7 +51,7 @@ class GoalClient:
         self._cancelled = False
         self._pulse.reset()
         try:
-            self._sent = self._action.send_goal_async(request)
+            self._sent = self._node.ask(lambda: self._action.send_goal_async(request))
             if (handle := self._handle(_START_PATIENCE)) is None:
                 raise DeviceError("The controller node does not answer. See its log.")
             if not handle.accepted:
@@ -67,7 +67,7 @@ class GoalClient:
     def cancel(self) -> None:
         """Cancel this client's goal, if it has one, and wait until the controller has heard."""
         if (handle := self._handle(1.0)) is not None and handle.accepted:
-            self._cancelled, call = True, handle.cancel_goal_async()
+            self._cancelled, call = True, self._node.ask(handle.cancel_goal_async)
             if self._holds_arm:  # the controller may be busy, or hung
                 self._halt()
             self._node.wait_for(call, 1.0)
@@ -92,7 +92,7 @@ class GoalClient:
         return sent.result() if sent is not None and self._node.wait_for(sent, timeout) else None
 
     def _follow(self, handle: Any, on_step: OnStep | None) -> Outcome:
-        goal_id, result = bytes(handle.goal_id.uuid).hex(), handle.get_result_async()
+        goal_id, result = bytes(handle.goal_id.uuid).hex(), self._node.ask(handle.get_result_async)
         steps: list[StepRecord] = []
         self._owner, self._deadline = convert.owner_of(goal_id), time.monotonic() + _START_PATIENCE
 

@@ -40,7 +40,7 @@ def rehearsal(rig: Rig, height: float) -> Rig:
     pose = centre_of(model)
     pose[2] = model.twin.board_pose[2] + height
     twin = model.twin.replace(magnets=model.twin.magnets[: rig.tool.magnets])
-    return around(rig.replace(arm=model.arm, twin=twin), pose, height)
+    return around(rig.replace(twin=twin), pose, height)
 
 
 def _tidy(values: Array) -> list[float]:
