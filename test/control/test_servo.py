@@ -10,6 +10,7 @@ from magservo_core import poses
 from magservo_core.arrays import DEG, MICROTESLA, MM
 from magservo_core.errors import InputError
 from magservo_model import Observer
+from magservo_sim.world import World
 
 AWAY = np.array([25, -25, 10, 0, 0, 0]) * MM
 both_profiles = pytest.mark.parametrize("profile", ["default", "paper"])
@@ -22,14 +23,13 @@ class Loop:
         self.world, self.goal = world, world.true_pose
         self.target = Target(world.frames(40))
         world.move_to(poses.compose(self.goal, AWAY))
-        self.steps, self.travel = [], 0.0
+        self.steps, self.travel, self.moved = [], 0.0, np.zeros(6)
 
     def run(self, servo, frames=300, spoil=lambda frame: frame, obey=True):
-        moved = np.zeros(6)
         for _ in range(frames):
-            self.steps.append(step := servo.step(spoil(self.world.frames(1)[0]), moved))
-            moved = self.world.step(step.increment * obey)
-            self.travel += np.linalg.norm(moved[:3])
+            self.steps.append(step := servo.step(spoil(self.world.frames(1)[0]), self.moved))
+            self.moved = self.world.step(step.increment * obey)
+            self.travel += np.linalg.norm(self.moved[:3])
             if step.done:
                 break
         return step
@@ -150,6 +150,20 @@ def test_bad_frames_end_the_run_within_15_mm_and_name_the_cause(twin_model, loop
     assert (last.done, last.reached) == (True, False)
     assert cause in last.status
     assert not last.increment.any()
+    assert loop.travel < 15 * MM
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_losing_either_magnet_anywhere_ends_the_run_within_15_mm(twin_model, twin_rig, seed):
+    rng = np.random.default_rng(seed)
+    loop = Loop(World(twin_rig, rng))
+    loop.world.move_to(poses.compose(loop.goal, rng.uniform(-1, 1, 6) * [*AWAY[:3], 0.2, 0.2, 0.2]))
+    servo = started(twin_model, loop)
+    loop.run(servo, frames=seed % 3 + 1)
+    scene, loop.travel = loop.world.scene, 0.0
+    loop.world.scene = replace(scene, magnets=(scene.magnets[seed % 2],))
+    last = loop.run(servo)
+    assert (last.done, last.reached) == (True, False)
     assert loop.travel < 15 * MM
 
 

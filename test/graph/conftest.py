@@ -87,10 +87,14 @@ class Live:
     def call(self, kind, name, **fields):
         if name not in self._clients:
             self._clients[name] = self.probe.create_client(kind, name)
-        self.until(self._clients[name].service_is_ready)
-        call = self._clients[name].call_async(kind.Request(**fields))
-        self.until(call.done)
-        return call.result()
+        client = self._clients[name]
+        self.until(client.service_is_ready)
+
+        def answered():  # a server that has just started drops answers to clients it has not found
+            call = client.call_async(kind.Request(**fields))
+            return call if self.probe.wait_for(call, 3.0) else None
+
+        return self.until(answered).result()
 
     def recover(self):
         from std_srvs.srv import Trigger

@@ -13,12 +13,11 @@ from magservo_bench.prior import summarise_on
 from magservo_bench.results import Announce, Results, Table
 from magservo_bench.trials import Contender, servo_contender, twelve_starts
 from magservo_core import poses
-from magservo_core.arrays import DEG, MICROTESLA, MM, Array, Indices
+from magservo_core.arrays import DEG, MICROTESLA, MM, Array, Indices, finite_chips
 from magservo_core.recording import Recording
 from magservo_core.rig import Rig
 from magservo_model import Model
 from magservo_model.actions import ACTION_SCALE
-from magservo_model.preprocessing import finite_chips
 from magservo_model.training import TrainSettings, train
 from magservo_model.training.prior import train_with_prior
 from magservo_physics.fitting import DipoleLocaliser, fit_recording, rehearsal_rig

@@ -21,8 +21,8 @@ Planner = Callable[[Problem, Array], Array | None]
 GAUSS_NEWTON = "Gauss–Newton"
 STEPS_A_START = 6
 MPPI_SAMPLES = 512
-# The spread (in step limits) and temperature that gave pytorch-mppi its lowest cost in trials.
-MPPI_SPREAD, MPPI_TEMPERATURE = 0.4, 0.3
+# The spread (in step limits) and temperature that gave pytorch-mppi its lowest cost at seed 0.
+MPPI_SPREAD, MPPI_TEMPERATURE = 0.8, 0.01
 
 
 def compare(model: Model, rig: Rig, seeds: Sequence[int]) -> Table:

@@ -9,13 +9,23 @@ from magservo_bench.contenders import DEFAULT, PAPER, Lineup
 from magservo_bench.report.errors import pose_error
 from magservo_bench.report.figures import field_figure, reach_figure
 from magservo_bench.results import Announce, Results, Table
-from magservo_bench.trials import Bench, Contender, Trial, falsely_reached, summarise, twelve_starts
+from magservo_bench.trials import (
+    Bench,
+    Contender,
+    Trial,
+    falsely_reached,
+    servo_contender,
+    summarise,
+    twelve_starts,
+)
 from magservo_control import ServoSettings
 from magservo_core import poses, tasks
 from magservo_core.arrays import DEG, MM
 from magservo_core.rig import Rig
 from magservo_physics.bounds import reach_bound
 
+BASELINES_AVERAGE = 88
+"""About the frames that a baseline has left to average, once it has arrived."""
 PAIRS_A_SEED = 20
 PAIR_FRAMES = 200
 PAIR_MARGIN = poses.per_axis(5 * MM, 3 * DEG)
@@ -26,6 +36,8 @@ def run(lineup: Lineup, seeds: Sequence[int], announce: Announce) -> Results:
     contenders = lineup.contenders()
     entries = {name: (contender, rig) for name, contender in contenders.items()}
     entries["default, 0.1 mm backlash"] = (contenders[DEFAULT], lineup.with_backlash())
+    longer = servo_contender(lineup.model, rig, refine_frames=BASELINES_AVERAGE)
+    entries["default, as many frames as a baseline"] = (longer, rig)
     entries |= {name: (contender, rig) for name, contender in lineup.ablations().items()}
     trials = {}
     for name, (contender, twin) in entries.items():

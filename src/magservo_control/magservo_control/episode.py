@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from magservo_control.policies.base import Decision, Policy, Run, Sample
-from magservo_control.response import UNANSWERED, ResponseCheck
+from magservo_control.response import UNANSWERED, ResponseCheck, as_probe
 from magservo_control.step import Mode, Step
 from magservo_control.watchdog import Watchdog
 from magservo_core import poses
@@ -77,6 +77,8 @@ class Episode:
             return self._halt(str(error), True)
         if response == "pause":
             decision = replace(decision, mode="hold", increment=np.zeros(6))
+        elif response == "probe":
+            decision = replace(decision, increment=as_probe(decision.increment))
         fault = "" if decision.verdict else self._watchdog.check(decision, run.hold)
         return self._halt(fault, True) if fault else self._describe(decision)
 

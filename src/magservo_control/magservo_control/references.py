@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from magservo_core.arrays import Array, Mask
+from magservo_core.arrays import Array, Mask, finite_chips
 from magservo_core.errors import InputError
 from magservo_core.target import Target
 from magservo_model import Model
 from magservo_model.diagnosis import Diagnostician
 from magservo_model.observer import FROZEN_AFTER
-from magservo_model.preprocessing import finite_chips
 
 MAX_TARGETS = 100_000
 ERRATIC = 5.0

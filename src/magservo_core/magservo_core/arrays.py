@@ -17,6 +17,11 @@ DEG = math.pi / 180
 MICROTESLA = 1e-6
 
 
+def finite_chips(field: Array) -> Mask:
+    """True for each chip of (…, sensors, 3) whose three values are numbers."""
+    return np.asarray(np.isfinite(field).all(axis=-1))
+
+
 def as_array(value: ArrayLike, shape: tuple[int | None, ...], name: str) -> Array:
     """Return `value` as floats of the given shape, in which None stands for any length."""
     wanted = "(" + ", ".join("n" if size is None else str(size) for size in shape) + ")"

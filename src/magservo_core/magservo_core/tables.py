@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from magservo_core.arrays import Array
+from magservo_core.arrays import Array, finite_chips
 from magservo_core.errors import InputError
 from magservo_core.files import replacing
 from magservo_core.plausible import check_metres, check_tesla, is_pose
@@ -28,7 +28,7 @@ def read_table(path: Path) -> Recording:
         line = sheet.line_numbers[labels.index("")]
         raise InputError(f"{path}, line {line}: the episode is blank. Give one on every row.")
     fields = values[:, 7:].reshape(len(values), -1, 3)
-    fields[~np.isfinite(fields).all(axis=-1)] = np.nan
+    fields[~finite_chips(fields)] = np.nan
     posed = np.isfinite(values[:, :7]).all(axis=1)
     sensed = np.isfinite(fields).any(axis=(1, 2))
     kept = posed & sensed

@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 from scipy.linalg import null_space
 from scipy.spatial.transform import Rotation
 
-from magservo_core.arrays import Array, Mask, as_array
+from magservo_core.arrays import Array, Mask, as_array, finite_chips
 from magservo_core.errors import InputError
 from magservo_core.files import read_archive, write_archive
 from magservo_model.actions import ACTION_SCALE, name_directions, to_action, to_increment
 from magservo_model.info import Provenance, Thresholds
 from magservo_model.networks import Networks, layer_shapes, numpy_networks
-from magservo_model.preprocessing import Standardiser, field_strength, finite_chips
+from magservo_model.preprocessing import Standardiser
 
 TWIN_MODEL = Path(__file__).with_name("twin.npz")
 FORMAT_VERSION = 1
@@ -112,11 +112,6 @@ class Model:
         probed = probed.reshape(*probed.shape[:-2], -1)
         slope = (probed[..., 1:7, :] - probed[..., 7:, :]) / (2 * _PROBE)
         return probed[..., 0, :], slope.swapaxes(-1, -2)
-
-    def misfit(self, corrected: Array, mask: Mask, latent: Array) -> float:
-        """How far a latent's decoded field is from a frame, as a share of the frame's strength."""
-        missed = (corrected - self.decode(latent))[mask]
-        return float(np.sqrt(np.mean(missed**2)) / field_strength(corrected[mask]))
 
     def bearing(self, latent_from: Array, latent_to: Array) -> Array:
         """A rough increment between two latents, however far apart they are."""

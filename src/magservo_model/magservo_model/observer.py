@@ -3,11 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from magservo_core.arrays import Array, as_array
+from magservo_core.arrays import Array, as_array, finite_chips
 from magservo_model.diagnosis import Diagnostician
 from magservo_model.model import Model
 from magservo_model.observation import Observation
-from magservo_model.preprocessing import finite_chips
 
 FROZEN_AFTER = 3
 """Noise of a count or more makes this many exact repeats of x, y and z all but impossible."""

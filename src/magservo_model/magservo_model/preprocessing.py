@@ -7,11 +7,6 @@ import numpy as np
 from magservo_core.arrays import Array, Mask
 
 
-def finite_chips(field: Array) -> Mask:
-    """True for each chip of (…, sensors, 3) whose three values are numbers."""
-    return np.asarray(np.isfinite(field).all(axis=-1))
-
-
 @dataclass(frozen=True, eq=False)
 class Standardiser:
     """The training data's mean and standard deviation for x, y and z, shared by all chips."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from magservo_core.arrays import Array, Indices
+from magservo_core.arrays import Array, Indices, finite_chips
 from magservo_core.recording import Recording
 
 
@@ -11,7 +11,7 @@ class Neighbours:
 
     def __init__(self, recording: Recording) -> None:
         fields = recording.corrected()
-        finite = np.isfinite(fields).all(axis=-1)
+        finite = finite_chips(fields)
         working = finite.mean(axis=0) > 0.5
         whole = finite[:, working].all(axis=1)
         self.poses = recording.poses[whole]
@@ -21,7 +21,7 @@ class Neighbours:
 
     def nearest(self, field: Array, count: int = 1) -> Indices:
         """The rows most like `field` on its valid chips, the nearest first."""
-        valid = np.isfinite(field).all(axis=1)
+        valid = finite_chips(field)
         seen = np.where(valid[:, None], field, 0).ravel()
         distances = self._squares @ valid - 2 * self._flat @ seen
         rows = np.argpartition(distances, min(count, len(distances)) - 1)[:count]

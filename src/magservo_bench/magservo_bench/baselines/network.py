@@ -21,9 +21,7 @@ def localisation_network(
 ) -> Locate:
     """Train on the recording. At run time, an invalid chip is filled in from the nearest row."""
     neighbours = Neighbours(recording)
-    centre = poses.make_pose(
-        neighbours.poses[:, :3].mean(axis=0), poses.orientation(neighbours.poses).mean()
-    )
+    centre = poses.mean(neighbours.poses)
     offsets = poses.between(centre, neighbours.poses)
     spread = np.repeat(poses.magnitude(offsets.std(axis=0)), 3)
     mean, scale = neighbours.fields.mean(axis=0), neighbours.fields.std()

@@ -11,10 +11,9 @@ from magservo_control.planning.problem import Problem
 from magservo_control.planning.selection import is_reliable, recoveries, within_hysteresis
 from magservo_control.policies.base import Decision, Run, Sample
 from magservo_control.step import Mode
-from magservo_core.arrays import Array, Mask
+from magservo_core.arrays import Array, Mask, finite_chips
 from magservo_core.readout import describe_move
 from magservo_model.actions import to_action, to_increment
-from magservo_model.preprocessing import finite_chips
 
 CONVERGED = 1.0
 """The convergence criterion: the latent error is below this many times its own noise."""

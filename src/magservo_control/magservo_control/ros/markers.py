@@ -9,7 +9,7 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from magservo_core import poses
-from magservo_core.arrays import MICROTESLA, MM, Array, Mask
+from magservo_core.arrays import MICROTESLA, MM, Array, Mask, finite_chips
 from magservo_core.rig import Rig
 from magservo_core.ros.convert import point_to_msg, pose_to_msg
 
@@ -45,7 +45,7 @@ def rig_markers(rig: Rig, header: Header) -> MarkerArray:
 def field_markers(rig: Rig, field: Array, mask: Mask, header: Header) -> MarkerArray:
     """A cube for each chip, red if it is masked, and an arrow on each of the others."""
     pose, places = board_pose(rig), rig.board.layout()
-    sound = mask & np.isfinite(field).all(axis=1)
+    sound = mask & finite_chips(field)
     chips = _marker(header, "chips", Marker.CUBE_LIST, pose, (8 * MM, 8 * MM, 2 * MM), _GREY)
     chips.points = [point_to_msg(place) for place in places]
     chips.colors = [_colour(_GREY if trusted else _RED) for trusted in sound]

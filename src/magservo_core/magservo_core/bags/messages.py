@@ -12,7 +12,7 @@ import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from magservo_core.arrays import Array
+from magservo_core.arrays import Array, finite_chips
 
 FIELD = "magservo_msgs/msg/Field"
 ARM_STATE = "magservo_msgs/msg/ArmState"
@@ -61,12 +61,12 @@ def pose_values(message: Any) -> tuple[float, ...]:
 
 
 def field_message(stamped: Any, sequence: int, frame: Array) -> Any:
-    return make(FIELD, stamped, sequence, frame.ravel(), np.isfinite(frame).all(axis=1))
+    return make(FIELD, stamped, sequence, frame.ravel(), finite_chips(frame))
 
 
 def field_values(messages: list[Any]) -> Array:
     """Frames, (n, sensors, 3), with NaN for an invalid chip."""
     frames = np.array([message.field for message in messages]).reshape(len(messages), -1, 3)
-    valid = np.array([message.valid for message in messages]) & np.isfinite(frames).all(axis=-1)
+    valid = np.array([message.valid for message in messages]) & finite_chips(frames)
     frames[~valid] = np.nan
     return frames

@@ -13,7 +13,7 @@ from magservo_msgs.msg import Field
 from numpy.typing import ArrayLike
 from std_msgs.msg import Header
 
-from magservo_core.arrays import Array
+from magservo_core.arrays import Array, finite_chips
 from magservo_core.errors import InputError
 
 
@@ -52,7 +52,7 @@ def stamped_pose_to_msg(pose: Array, header: Header) -> PoseStamped:
 
 def field_to_msg(frame: Array, header: Header, sequence: int) -> Field:
     """One frame, (sensors, 3) in tesla, in which a chip that is not finite is invalid."""
-    valid = np.isfinite(frame).all(axis=1)
+    valid = finite_chips(frame)
     return Field(
         header=header, sequence=sequence % 2**32, field=floats(frame), valid=valid.tolist()
     )

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from magservo_core.arrays import Array, Indices, Mask
-from magservo_model.preprocessing import Standardiser, finite_chips
+from magservo_core.arrays import Array, Indices, Mask, finite_chips
+from magservo_model.preprocessing import Standardiser
 from magservo_model.training.settings import TrainSettings
 from magservo_model.training.transitions import Transitions
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import null_space
 
-from magservo_core.arrays import Array, Indices
+from magservo_core.arrays import Array, Indices, finite_chips
 from magservo_model.info import Thresholds
 from magservo_model.model import Model
-from magservo_model.preprocessing import field_strength, finite_chips
+from magservo_model.preprocessing import field_strength
 from magservo_model.training.transitions import Transitions
 
 EXCITED = 0.06

@@ -10,14 +10,14 @@ import numpy as np
 import torch
 
 from magservo_core import poses
-from magservo_core.arrays import Array, Mask
+from magservo_core.arrays import Array, Mask, finite_chips
 from magservo_core.errors import InputError
 from magservo_core.recording import Recording
 from magservo_core.rig import Board
 from magservo_model.actions import ACTION_SCALE
 from magservo_model.info import Provenance, Thresholds
 from magservo_model.model import Model
-from magservo_model.preprocessing import Standardiser, finite_chips
+from magservo_model.preprocessing import Standardiser
 from magservo_model.training.batches import Batches
 from magservo_model.training.calibration import calibrate, excited_directions
 from magservo_model.training.settings import TrainSettings

@@ -129,9 +129,8 @@ class Stages:
         jacobian = self._nets.jacobian(before)
         predicted = self._nets.advance(before, action, jacobian)
         inverse = losses.inverse_consistency(jacobian, after - before, action)
-        return losses.prediction(
-            predicted, after
-        ) + self._settings.inverse_weight * inverse, predicted
+        forward = losses.prediction(predicted, after)
+        return forward + self._settings.inverse_weight * inverse, predicted
 
     @torch.no_grad()
     def _encode_all(self) -> Tensor:
@@ -153,9 +152,8 @@ class Stages:
         points = latents[rows].cpu().numpy()
         seeds = self._rng.permutation(points)[: self._settings.anchors]
         with warnings.catch_warnings():
-            warnings.simplefilter(
-                "ignore"
-            )  # an empty cluster keeps its seed, which is a fine anchor
+            # An empty cluster keeps its seed, which is a fine anchor.
+            warnings.simplefilter("ignore")
             centroids, _ = kmeans2(points, seeds, minit="matrix")
         return rows[vq(centroids, points)[0]]
 

@@ -6,11 +6,10 @@ import numpy as np
 from scipy.linalg import null_space
 
 from magservo_core import poses
-from magservo_core.arrays import DEG, MM, Array
+from magservo_core.arrays import DEG, MM, Array, finite_chips
 from magservo_core.readout import describe_size
 from magservo_model.actions import name_directions, to_increment
 from magservo_model.model import Model
-from magservo_model.preprocessing import finite_chips
 from magservo_model.training.transitions import Transitions
 
 GOOD_SHARE = 0.15

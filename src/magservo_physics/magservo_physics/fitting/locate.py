@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from magservo_core import poses
-from magservo_core.arrays import Array
+from magservo_core.arrays import Array, finite_chips
 from magservo_physics.fitting.result import Fit
 from magservo_physics.fitting.solver import Quadratic, levenberg_marquardt
 
@@ -27,7 +27,7 @@ class DipoleLocaliser:
     def locate(self, reading: Array, guess: Array) -> Array:
         """The pose (7,) that best explains a raw `reading` (sensors, 3); NaN leaves a chip out."""
         fit = self.fit
-        chips = fit.fitted & np.isfinite(reading).all(axis=1)
+        chips = fit.fitted & finite_chips(reading)
         responses = fit.responses[chips] / fit.floor[:, None]
         measured = ((reading - fit.offsets)[chips] / fit.floor).ravel()
         ignored = np.linalg.qr(responses.reshape(-1, 3))[0][:, : 3 * self.ambient]
@@ -40,7 +40,7 @@ class DipoleLocaliser:
             jacobian -= ignored @ (ignored.T @ jacobian)
             strayed = poses.between(guess, pose) / self.spread
             return Quadratic(
-                residual @ residual + strayed @ strayed,
+                float(residual @ residual + strayed @ strayed),
                 jacobian.T @ residual + strayed / self.spread,
                 jacobian.T @ jacobian + np.diag(self.spread**-2),
             )

@@ -8,6 +8,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from magservo_msgs.msg import Field
 from rclpy.clock import Clock, ClockType
 
+from magservo_core.arrays import finite_chips
 from magservo_core.errors import DeviceError, InputError
 from magservo_core.graph import BOARD_FRAME
 from magservo_core.ros import convert, qos
@@ -64,7 +65,7 @@ class SensorNode(RigNode):
             self._bad_message = str(error)
             return
         self._bad_message = None
-        invalid = np.flatnonzero(~np.isfinite(frame).all(axis=1))
+        invalid = np.flatnonzero(~finite_chips(frame))
         self._monitor.add(msg.sequence, dict.fromkeys(invalid.tolist(), "invalid"))
 
     def _diagnose(self) -> None:
