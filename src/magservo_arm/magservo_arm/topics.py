@@ -11,8 +11,8 @@ from magservo_arm.realman import timing
 from magservo_core import poses
 from magservo_core.arrays import Array
 from magservo_core.errors import DeviceError
+from magservo_core.plausible import is_pose
 from magservo_core.rig import Arm
-from magservo_core.rig.workspace import is_pose
 
 FEEDBACK_TIMEOUT = 0.5
 

@@ -10,11 +10,11 @@ from magservo_control import Servo, ServoSettings, Step, Target
 from magservo_core import envelope, poses, tasks
 from magservo_core.arrays import DEG, MM, Array, Indices
 from magservo_core.rig import Rig
+from magservo_core.walks import BACKGROUND_FRAMES
 from magservo_model import Model
 from magservo_sim.faults import Faults, FaultyBoard
 from magservo_sim.world import World
 
-BACKGROUND_FRAMES = 200
 REACH_FRAMES = 100
 FIRST_SEED = 1000
 """Seeds below this were used for tuning, so no reported figure comes from them."""

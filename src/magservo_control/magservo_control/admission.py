@@ -6,6 +6,7 @@ import numpy as np
 
 from magservo_control.goal import Goal
 from magservo_control.model_check import ModelCheck
+from magservo_control.references import backgrounds
 from magservo_control.session import Session
 from magservo_core.arrays import Array
 from magservo_core.errors import InputError, RefusedError
@@ -51,7 +52,7 @@ class Admission:
     ) -> ModelCheck | None:
         if model.id in self._checks and self._checks[model.id].passed:
             return None
-        self._checks[model.id] = ModelCheck(rig, model, goal.backgrounds(background))
+        self._checks[model.id] = ModelCheck(rig, model, backgrounds(goal.targets, background))
         return self._checks[model.id]
 
 

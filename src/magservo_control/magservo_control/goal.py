@@ -35,11 +35,6 @@ class Goal:
         if self.single_step and (self.hold or self.speed is not None):
             raise InputError("single_step cannot be combined with hold or speed. Drop one of them.")
 
-    def backgrounds(self, present: Array | None) -> tuple[Array | None, Array | None]:
-        """What frames are corrected by: the present background, and that of teaching."""
-        earlier = self.targets[0].background
-        return earlier if present is None else present, earlier
-
 
 @dataclass(frozen=True, eq=False)
 class StepRecord:

@@ -38,9 +38,7 @@ class References:
     def __init__(self, model: Model, targets: Sequence[Target], background: Array | None) -> None:
         _check_shapes(model, targets)
         self._model, self._targets = model, list(targets)
-        # A background that is not given is taken not to have changed.
-        self.earlier = targets[0].background
-        self.background = self.earlier if background is None else background
+        self.background, self.earlier = backgrounds(targets, background)
         self._diagnostician = Diagnostician(model)
         self._prepared: dict[int, Reference] = {}
         for index in self._suspects():
@@ -107,6 +105,14 @@ class References:
         pooled = squares[seen].sum(axis=0) / freedom.sum()
         own = (squares + 60 * pooled) / (freedom + 60)  # few frames say little about one chip
         return np.sqrt(np.maximum(own, (0.05 * self._model.noise) ** 2))
+
+
+def backgrounds(
+    targets: Sequence[Target], present: Array | None
+) -> tuple[Array | None, Array | None]:
+    """The present background and that of teaching. One not given is taken not to have changed."""
+    earlier = targets[0].background
+    return earlier if present is None else present, earlier
 
 
 def _summarise(frames: Array) -> tuple[Array, Mask]:

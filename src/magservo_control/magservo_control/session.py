@@ -18,6 +18,7 @@ from magservo_control.commands import Claim, Command, End, Halt, Move, Reply, St
 from magservo_control.goal import Ending, Goal, StepRecord
 from magservo_control.model_check import ModelCheck
 from magservo_control.pairing import frame_patience, frame_wait
+from magservo_control.references import backgrounds
 from magservo_control.servo import Servo
 from magservo_control.settings import ServoSettings
 from magservo_control.step import Step
@@ -61,7 +62,7 @@ class Session:
             feasible=lambda increment: refusal(rig, self.pose, increment) is None,
         )
         self._servo.start(goal.targets, goal.tolerance, goal.speed, goal.hold)
-        self.backgrounds = goal.backgrounds(background)
+        self.backgrounds = backgrounds(goal.targets, background)
         """What the `Observer` behind this session's frames must be given."""
         self.state: State = "claiming"
         self.pose = np.full(7, np.nan)

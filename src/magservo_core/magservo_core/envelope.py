@@ -9,8 +9,8 @@ import numpy as np
 
 from magservo_core import poses
 from magservo_core.arrays import DEG, MM, Array
+from magservo_core.plausible import is_pose
 from magservo_core.rig import Rig
-from magservo_core.rig.workspace import is_pose
 
 # An arm sent to the edge may land just past it, and must still be able to come back.
 SLACK = poses.per_axis(1 * MM, 1 * DEG)

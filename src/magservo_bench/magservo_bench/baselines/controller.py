@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from magservo_control.settings import ServoSettings
 from magservo_control.step import Step
 from magservo_core import poses
-from magservo_core.arrays import DEG, MM, Array
+from magservo_core.arrays import Array
 from magservo_core.errors import InputError
 from magservo_core.rig import Rig
 from magservo_core.target import Target
 
-TOLERANCE = (0.5 * MM, 0.75 * DEG)
 APPROACH_FRAMES = 200  # to get to the start of a path, before its budget applies
 # The share of a step to try on each axis, when the guard refuses the whole of it.
 FALLBACKS = [poses.per_axis(*share) for share in [(1, 1), (1, 0), (0, 1), (0.3, 0.3)]]
@@ -70,12 +70,10 @@ class Baseline:
         self._feasible = feasible or (lambda increment: True)
         self._targets: Sequence[Target] = ()
 
-    def start(
-        self, targets: Sequence[Target], tolerance: tuple[float, float] | None = None
-    ) -> None:
+    def start(self, targets: Sequence[Target]) -> None:
         if not targets:
             raise InputError("A baseline needs at least one target, but got none.")
-        self._targets, self._tolerance = targets, tolerance or TOLERANCE
+        self._targets = targets
         self._approach_left = APPROACH_FRAMES if len(targets) > 1 else 0
         self._estimator.reset()
         self._aim(0)
@@ -118,7 +116,7 @@ class Baseline:
     def _report(self, error: Array, move: bool, done: bool = False) -> Step:
         tries = (poses.shorten(error, self._limit) * share for share in FALLBACKS if move)
         increment = next(filter(self._feasible, tries), np.zeros(6))
-        reached = done and bool(np.all(poses.magnitude(error) <= self._tolerance))
+        reached = done and bool(np.all(poses.magnitude(error) <= ServoSettings().tolerance))
         ending = "reached" if reached else "The frames are spent, short of the target."
         return Step(
             increment=increment,

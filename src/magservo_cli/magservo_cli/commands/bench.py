@@ -192,6 +192,7 @@ def _measuring(
 
 def _show(title: str, rows: "Table") -> None:
     from rich import box
+    from rich.console import Console
     from rich.table import Table as Grid
 
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
@@ -202,4 +203,5 @@ def _show(title: str, rows: "Table") -> None:
         cells = (row.get(column, "") for column in columns)
         grid.add_row(name, *(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells))
     console.print(title, style="bold")
-    console.print(grid, width=max(console.width, 120))
+    # Wide enough for any table, since a narrow one would cut the rows' names.
+    Console(width=200, markup=False, highlight=False).print(grid)

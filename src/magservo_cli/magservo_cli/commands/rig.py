@@ -60,9 +60,7 @@ def rig(
     board = {"rows": rows, "cols": cols, "pitch": pitch * MM, "port": port}
     draft = Rig.parse(
         {
-            "name": re.sub(r"^(?![A-Za-z])", "rig_", re.sub(r"\W", "_", output.stem, flags=re.A))[
-                :40
-            ],
+            "name": _name_from(output),
             "board": board | {"format": "csv", "unit": "gauss", "baud": 115200, "rate": 20},
             "tool": {"magnets": magnets, "radius": radius * MM},
         },
@@ -94,3 +92,9 @@ def rig(
     )
     if not twin:
         console.print("Read it through, and set the board's format. Then run `magservo doctor`.")
+
+
+def _name_from(path: Path) -> str:
+    """The file's name, made fit to be a ROS namespace."""
+    name = re.sub(r"\W", "_", path.stem, flags=re.ASCII)
+    return (name if name[:1].isalpha() else f"rig_{name}")[:40]

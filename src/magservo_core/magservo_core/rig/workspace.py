@@ -8,12 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from magservo_core import poses
 from magservo_core.arrays import DEG, Array, Mask
+from magservo_core.plausible import is_pose
 from magservo_core.settings import PoseTuple, Settings
-
-
-def is_pose(pose: Array) -> bool:
-    """Whether seven numbers are finite, and the last four a unit quaternion."""
-    return bool(np.isfinite(pose).all() and abs(np.linalg.norm(pose[3:]) - 1) <= 1e-2)
 
 
 def _with_unit_quaternion(pose: PoseTuple) -> PoseTuple:

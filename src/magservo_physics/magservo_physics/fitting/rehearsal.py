@@ -45,8 +45,7 @@ def rehearsal_rig(fit: Fit, rig: Rig, recording: Recording) -> Rig:
 
 def covered(tools: Array, least: Array, margin: float = 1.0) -> Workspace:
     """The box that holds the poses `tools`, times `margin`, with half-widths of `least` or more."""
-    mean = poses.make_pose(tools[:, :3].mean(axis=0), poses.orientation(tools).mean())
-    about_mean = Workspace(centre=mean.tolist())
+    about_mean = Workspace(centre=poses.mean(tools).tolist())
     offsets = about_mean.offset(tools)
     middle = about_mean.pose_at((offsets.min(axis=0) + offsets.max(axis=0)) / 2)
     box = Workspace(centre=middle.tolist())
