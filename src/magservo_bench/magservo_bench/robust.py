@@ -14,8 +14,8 @@ COMPARED = (
     "third magnet, re-taught",
     "uniform 5 µT shift",
     "magnet 350 mm away",
-    "two chips dead, before",
-    "board moved, during",
+    "two chips shifted 40 µT, before",  # dead ones would be unfair: the sensor node marks them
+    "board moved, before",
     "offsets drift 0.3 µT",
 )
 
@@ -28,7 +28,7 @@ def run(lineup: Lineup, seeds: Sequence[int], announce: Announce) -> Results:
         table[name] = score(scenario, contenders[DEFAULT], lineup.rig, seeds, STARTS_A_SEED)
     for name in COMPARED:
         announce(f"{name}: every controller")
-        results.tables[f"{name.capitalize()}: one start a seed"] = {
+        results.tables[f"Every controller, one start a seed: {name}"] = {
             entrant: score(SCENARIOS[name], contender, lineup.rig, seeds, 1)
             for entrant, contender in contenders.items()
         }

@@ -17,6 +17,8 @@ from magservo_model.actions import to_action, to_increment
 
 CONVERGED = 1.0
 """The convergence criterion: the latent error is below this many times its own noise."""
+HOVERING = 2.0
+"""This near, fine control is only waiting for a lucky frame, which is no lack of progress."""
 
 
 class PaperPolicy:
@@ -35,9 +37,9 @@ class PaperPolicy:
         run, settings = self._run, self._run.settings
         mask = finite_chips(sample.field)
         latent, reference, mask = self._encode(sample.field, mask)
-        converged = np.linalg.norm(latent - reference) < CONVERGED * self._latent_noise(mask)
-        self._since_arrival += bool(converged or self._since_arrival)
-        arrived = self._since_arrival > 0
+        distance = float(np.linalg.norm(latent - reference)) / self._latent_noise(mask)
+        self._since_arrival += bool(distance < CONVERGED or self._since_arrival)
+        arrived = self._since_arrival > 0 or (self._fine and distance < HOVERING)
         at_end = self._waypoint == run.last
         leaving = self._since_arrival > (
             settings.waypoint_frames if run.last else settings.refine_frames
