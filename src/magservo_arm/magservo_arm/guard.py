@@ -100,10 +100,7 @@ class Guard:
         """The posture after `increment`. A move that eases a bad posture is allowed."""
         if reading.joints is None or not increment.any():
             return
-        # Working from the flange makes this independent of the controller's work frame.
-        tool = poses.multiply(reading.chain.forward(reading.joints), reading.tool_frame)
-        flange = poses.multiply(poses.compose(tool, increment), poses.inverse(reading.tool_frame))
-        joints = reading.chain.solve(reading.joints, flange)
+        joints = reading.chain.after(reading.joints, reading.tool_frame, increment)
         if joints is None:
             raise RefusedError("The arm cannot reach that pose from its present posture.")
         for hazard, margin in self._margins(reading.chain, joints).items():

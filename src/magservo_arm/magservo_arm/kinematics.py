@@ -5,6 +5,7 @@ Transforms here are 4×4 matrices in the arm's base frame, and joint angles are 
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -21,7 +22,7 @@ _DEPTHS = (240.5, 0, 256, 0, 210, 0)
 # The last link differs with the wrist's force sensor and camera. Longer names come first.
 _FLANGES = {"6FB-V": 184.5, "B-V": 167.5, "6FB": 161.2, "6F": 172.5, "B": 144.0}
 _SHOULDER, _ELBOW, _WRIST = 1, 3, 5
-_DAMPING = 1e-6
+_DAMPING = 1e-6 * np.eye(6)
 
 
 @dataclass(frozen=True)
@@ -43,21 +44,19 @@ class Chain:
         """The parameter `d` of each joint, in metres."""
         return np.append(np.array(_DEPTHS) * MM, self.flange)
 
+    @cached_property
+    def _links(self) -> Array:
+        """Each joint's frame in the one before it, with the joint at zero."""
+        twists = Rotation.from_euler("x", TWISTS[:, None]).as_matrix()
+        return _transform(twists, twists[..., 2] * self.depths[:, None])
+
     def frames(self, joints: Array) -> Array:
         """The frame of each joint, (7, 4, 4); the last is the flange."""
-        cos, sin = np.cos(joints), np.sin(joints)
-        cos_twist, sin_twist, depths = np.cos(TWISTS), np.sin(TWISTS), self.depths
-        zero, one = np.zeros(7), np.ones(7)
-        frames = np.array(
-            [
-                [cos, -sin, zero, zero],
-                [sin * cos_twist, cos * cos_twist, -sin_twist, -depths * sin_twist],
-                [sin * sin_twist, cos * sin_twist, cos_twist, depths * cos_twist],
-                [zero, zero, zero, one],
-            ]
-        ).transpose(2, 0, 1)
+        cos, sin = np.cos(joints)[:, None], np.sin(joints)[:, None]
+        frames, x, y = self._links.copy(), self._links[..., 0], self._links[..., 1]
+        frames[..., 0], frames[..., 1] = cos * x + sin * y, cos * y - sin * x
         for joint in range(1, 7):
-            frames[joint] = frames[joint - 1] @ frames[joint]
+            frames[joint] = frames[joint - 1].dot(frames[joint])
         return frames
 
     def forward(self, joints: Array) -> Array:
@@ -66,21 +65,27 @@ class Chain:
         return poses.make_pose(flange[:3, 3], Rotation.from_matrix(flange[:3, :3]))
 
     def solve(self, joints: Array, flange: Array) -> Array | None:
-        """The joints nearest to `joints` that give the pose `flange`; None if it is out of reach.
+        """The joints nearest to `joints` that give the pose `flange`; None if out of reach."""
+        return self._solve(joints, _transform(poses.orientation(flange).as_matrix(), flange[:3]))
 
-        Newton's method with least-norm steps, for a pose that is a few steps away at most.
-        """
-        wanted = poses.orientation(flange).as_matrix()
+    def after(self, joints: Array, tool_frame: Array, increment: Array) -> Array | None:
+        """The same for a step of the tool. It needs no work frame, as it starts from the flange."""
+        tool = _transform(poses.orientation(tool_frame).as_matrix(), tool_frame[:3])
+        step = _transform(Rotation.from_rotvec(np.array(increment[3:])).as_matrix(), increment[:3])
+        return self._solve(joints, self.frames(joints)[-1] @ tool @ step @ np.linalg.inv(tool))
+
+    def _solve(self, joints: Array, flange: Array) -> Array | None:
+        """Newton's method with least-norm steps, for a flange that is a few steps away at most."""
         for _ in range(20):
             frames = self.frames(joints)
-            axes, origins = frames[:, :3, 2], frames[:, :3, 3]
-            turn = Rotation.from_matrix(wanted @ frames[-1, :3, :3].T).as_rotvec()
-            error = np.concatenate([flange[:3] - origins[-1], turn])
-            if np.abs(error).max() < 1e-6:
+            if np.abs(flange - frames[-1]).max() < 1e-6:
                 return joints
-            jacobian = np.hstack([np.cross(axes, origins[-1] - origins), axes]).T
-            gram = jacobian @ jacobian.T + _DAMPING * np.eye(6)
-            joints = joints + jacobian.T @ np.linalg.solve(gram, error)
+            axes, origins = frames[:, :3, 2], frames[:, :3, 3]
+            # For a small turn, this is its rotation vector.
+            turn = poses.cross(frames[-1, :3, :3].T, flange[:3, :3].T).sum(axis=0) / 2
+            error = np.concatenate([flange[:3, 3] - origins[-1], turn])
+            slopes = np.concatenate([poses.cross(axes, origins[-1] - origins), axes], axis=1)
+            joints = joints + slopes @ np.linalg.solve(slopes.T @ slopes + _DAMPING, error)
         return None
 
     def posture(self, joints: Array) -> tuple[float, float]:
@@ -91,6 +96,12 @@ class Chain:
         shoulder, elbow, wrist = self.frames(joints)[[_SHOULDER, _ELBOW, _WRIST], :3, 3]
         line = (wrist - shoulder) / np.linalg.norm(wrist - shoulder)
         sideways = np.array([-line[1], line[0], 0.0])
-        upward = np.cross(line, sideways)
+        upward = poses.cross(line, sideways)
         swing = math.atan2((elbow - shoulder) @ sideways, (elbow - shoulder) @ upward)
         return math.hypot(wrist[0], wrist[1]), swing
+
+
+def _transform(rotation: Array, origin: Array) -> Array:
+    transform = np.zeros((*origin.shape[:-1], 4, 4))
+    transform[..., :3, :3], transform[..., :3, 3], transform[..., 3, 3] = rotation, origin, 1
+    return transform

@@ -37,9 +37,8 @@ class Legs:
 
     def next(self, reading: Reading, command: Command) -> Leg:
         """The next leg of a STEP, GO_TO, HOME or PARK. Raises `RefusedError`."""
-        outside = envelope.start_refusal(self._rig, reading.pose) is not None
         if command.kind is Kind.STEP:
-            if outside and command.from_outside:
+            if command.from_outside and envelope.start_refusal(self._rig, reading.pose):
                 return self._inward(reading, command.increment, last=True)
             self._guard.check_step(reading, command.increment)
             return Leg(command.increment, self._rig.arm.speed, last=True)
@@ -47,6 +46,7 @@ class Legs:
             return self._within(reading, command.pose)
         if command.kind is Kind.PARK:
             return self._park(reading)
+        outside = envelope.start_refusal(self._rig, reading.pose) is not None
         if outside and (stretches := self._stretches_at(reading.pose)):
             return self._along_route(reading, stretches[0])
         if outside and command.from_outside:

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from magservo_core.arrays import Array
 
 AXES = ("x", "y", "z", "rx", "ry", "rz")
+_SKEW = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2).reshape(3, 9)
 
 
 def make_pose(position: ArrayLike, orientation: Rotation) -> Array:
@@ -66,6 +67,11 @@ def mean(stack: Array) -> Array:
 def magnitude(increment: Array) -> Array:
     """The length (metres) and angle (radians) of an increment, along a last axis of two."""
     return np.linalg.norm(increment.reshape(*increment.shape[:-1], 2, 3), axis=-1)
+
+
+def cross(first: Array, second: Array) -> Array:
+    """As `np.cross`, whose overhead is most of the time of a guard's check or a planner's step."""
+    return ((first @ _SKEW).reshape(*first.shape, 3) @ second[..., None])[..., 0]
 
 
 def per_axis(translation: float, rotation: float) -> Array:

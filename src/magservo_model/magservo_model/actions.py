@@ -7,11 +7,10 @@ screw ends at the increment. The two agree to first order; on a 30 mm, 30° move
 import numpy as np
 
 from magservo_core.arrays import DEG, MM, Array
-from magservo_core.poses import AXES, per_axis
+from magservo_core.poses import AXES, cross, per_axis
 
 ACTION_SCALE = per_axis(10 * MM, 10 * DEG)
 """s_p and s_φ."""
-_SKEW = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2).reshape(3, 9)
 
 
 def to_action(increment: Array) -> Array:
@@ -45,7 +44,6 @@ def name_directions(directions: Array) -> tuple[str, ...]:
 def _bend(motion: Array, first: Array | float, second: Array) -> Array:
     """Replace the translation p by p + first·φ×p + second·φ×(φ×p)."""
     shift, turn = motion[..., :3], motion[..., 3:]
-    cross = (turn @ _SKEW).reshape(*turn.shape, 3)
-    once = cross @ shift[..., None]
-    bent = shift + first * once[..., 0] + second * (cross @ once)[..., 0]
+    once = cross(turn, shift)
+    bent = shift + first * once + second * cross(turn, once)
     return np.concatenate([bent, turn], axis=-1)

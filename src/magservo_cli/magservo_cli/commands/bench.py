@@ -91,7 +91,7 @@ def speed(
         if _can_run_graph(graph):
             from magservo_bench.live.speed import tables
 
-            results.tables |= tables(announce, seconds=20, memory_seconds=memory_seconds)
+            results.tables |= tables(announce, seconds=60, memory_seconds=memory_seconds)
         if training:
             results.tables["magservo train"] = speed.training(rig, announce)
         publish(results)

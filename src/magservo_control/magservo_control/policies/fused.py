@@ -73,6 +73,7 @@ class FusedPolicy:
                     return judge(decision, offset, run.settings.tolerance)
             due = (planned - 1, settings.refine_frames - 1)
             if self._dwelt not in due and self._dwelt % CORRECT_EVERY:
+                run.references[self._waypoint + 1]  # encode it now, while no move waits for that
                 return decision
         action = offset.action
         return _moving(decision, run.validator.first(chain([action], recoveries(action))))

@@ -1,5 +1,6 @@
 """The `tool` and `workspace` sections of a rig file."""
 
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -16,6 +17,12 @@ def _with_unit_quaternion(pose: PoseTuple) -> PoseTuple:
     if not is_pose(np.array(pose)):
         raise ValueError("the last four numbers must be a unit quaternion qx, qy, qz, qw")
     return pose
+
+
+@lru_cache(maxsize=8)
+def _undoing(centre: PoseTuple) -> Rotation:
+    """Kept, since every step is checked against the workspace four times."""
+    return poses.orientation(np.array(centre)).inv()
 
 
 Pose = Annotated[PoseTuple, AfterValidator(_with_unit_quaternion)]
@@ -58,10 +65,8 @@ class Workspace(Settings):
 
     def offset(self, pose: Array) -> Array:
         """Coordinates in the box: position from the centre, then the turn from it."""
-        centre = np.array(self.centre)
-        offset = poses.between(centre, pose)
-        offset[..., :3] = pose[..., :3] - centre[:3]
-        return offset
+        turn = _undoing(self.centre) * poses.orientation(pose)
+        return np.concatenate([pose[..., :3] - self.centre[:3], turn.as_rotvec()], axis=-1)
 
     def pose_at(self, offset: Array) -> Array:
         """The inverse of `offset`."""
