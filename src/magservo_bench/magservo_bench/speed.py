@@ -1,6 +1,5 @@
 """`magservo bench speed`: the time of a step, of each planner, and of what users wait for."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -29,6 +28,13 @@ from magservo_sim.world import World
 LONG_PATH = 10_000
 HOUR_OF_POSES = 7200
 TRAINING_SIZES = (10_000, 100_000)
+# The command reports its own memory, since `ru_maxrss` would start from that of this process.
+_MEASURED = """
+import pathlib, sys, magservo_cli.main
+code = magservo_cli.main.run(sys.argv[1:])
+print(pathlib.Path("/proc/self/status").read_text())
+sys.exit(code)
+"""
 
 
 def run(model: Model, rig: Rig, seeds: Sequence[int], announce: Announce) -> Results:
@@ -120,15 +126,9 @@ def _timed(job: Callable[[], Any]) -> float:
 
 def _command(*arguments: str) -> tuple[float, float]:
     """The seconds and peak megabytes that a `magservo` command takes."""
-    code = "from magservo_cli.main import main; main()"
     started = time.perf_counter()
-    child = subprocess.Popen(
-        [sys.executable, "-c", code, *arguments],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
+    child = subprocess.run([sys.executable, "-c", _MEASURED, *arguments], capture_output=True)
     if child.returncode:
         raise MagServoError(f"`magservo {' '.join(arguments)}` failed. Run it alone to see why.")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    kibibytes = int(child.stdout.rpartition(b"VmHWM:")[2].split()[0])
+    return time.perf_counter() - started, kibibytes * 1024 / 1e6
