@@ -65,7 +65,7 @@ class Session:
         self.backgrounds = backgrounds(goal.targets, background)
         """What the `Observer` behind this session's frames must be given."""
         self.state: State = "claiming"
-        self.pose = np.full(7, np.nan)
+        self.pose: Array = np.full(7, np.nan)
         """The arm's latest measured pose."""
         self._servo_pose: Array | None = None  # where the arm was at the servo's last frame
         self._ids = itertools.count(1)

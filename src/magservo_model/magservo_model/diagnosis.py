@@ -60,7 +60,7 @@ class Diagnostician:
         strength = float(field_strength(corrected[mask])) if mask.any() else 0.0
         fault = self._count_fault(mask) or self._strength_fault(strength)
         if fault:
-            latent = np.zeros(len(model.weights["decoder.in.weight"]), dtype=np.float32)
+            latent: Array = np.zeros(len(model.weights["decoder.in.weight"]), dtype=np.float32)
             return Diagnosis(mask, latent, model.jacobian(latent), 0 * distant, fault)
         sizes = np.linalg.norm(corrected - middle(corrected[mask].T), axis=1)
         limit = MISFITS * model.thresholds.misfit + STRENGTH_SHARE * strength

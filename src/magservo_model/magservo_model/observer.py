@@ -25,7 +25,7 @@ class Observer:
             background = as_array(background, (model.sensors, 3), "The background")
         self._backgrounds = (background, earlier)
         self._diagnostician = Diagnostician(model)
-        self._last = np.full((model.sensors, 3), np.nan)
+        self._last: Array = np.full((model.sensors, 3), np.nan)
         self._repeats = np.zeros(model.sensors, dtype=int)
         self._quarantine = np.zeros(model.sensors, dtype=int)
         self._ambient: Array | float = 0.0

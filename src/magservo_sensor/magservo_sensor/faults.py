@@ -20,7 +20,7 @@ class WireFaults:
     def __init__(self, board: Board) -> None:
         self._limit = SATURATION * board.full_scale
         self._frozen_after = max(_FROZEN_FRAMES, _FROZEN_SECONDS * board.rate)
-        self._previous = np.full((board.sensors, 3), np.nan)
+        self._previous: Array = np.full((board.sensors, 3), np.nan)
         self._axis_repeats = np.zeros((board.sensors, 3), dtype=int)
         self._chip_repeats = np.zeros(board.sensors, dtype=int)
 

@@ -31,8 +31,8 @@ class FieldFilter:
         self._noise = noise.ravel()
         self._slope: Array = np.zeros((noise.size, 6))
         self._recent = np.zeros(noise.size)
-        self._known = np.zeros(noise.size, dtype=bool)
-        self.mean = np.zeros(noise.size)
+        self._known: Mask = np.zeros(noise.size, dtype=bool)
+        self.mean: Array = np.zeros(noise.size)
         """(3 × sensors,) Corrected tesla."""
         self.variance = np.inf
         """Of the mean, in units of one frame's."""

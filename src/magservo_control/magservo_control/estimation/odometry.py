@@ -16,7 +16,7 @@ class Odometry:
         self._memory = memory
         self._track: deque[tuple[float, Array]] = deque()
         self._turn = np.eye(3)
-        self.place = np.zeros(6)
+        self.place: Array = np.zeros(6)
 
     def add(self, time: float, moved: Array) -> None:
         self.place = self.place + self.to_fixed(moved / ACTION_SCALE)

@@ -44,7 +44,7 @@ class ContinuousPolicy:
         self._locator = Locator(run)
         self._odometry = Odometry(run.settings.sensor_delay)
         self._board = BoardMotion(run.settings.board_jerk)
-        self._corners = [np.zeros(6)]
+        self._corners: list[Array] = [np.zeros(6)]
         self._lengths = [0.0]
         self._travelled = 0.0
         self._waypoint = self._dwelt = 0

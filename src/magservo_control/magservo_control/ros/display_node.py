@@ -19,7 +19,7 @@ from visualization_msgs.msg import MarkerArray
 
 from magservo_control.ros import markers
 from magservo_core import poses
-from magservo_core.arrays import MM, Array
+from magservo_core.arrays import MM, Array, Mask
 from magservo_core.errors import InputError
 from magservo_core.graph import ARM_FRAME, BOARD_FRAME, TOOL_FRAME
 from magservo_core.ros import convert, qos
@@ -38,7 +38,7 @@ class DisplayNode(RigNode):
         self._background: Array = np.zeros((self.rig.board.sensors, 3))
         self._read_background()
         self._field: Field | None = None
-        self._mask = np.ones(self.rig.board.sensors, dtype=bool)
+        self._mask: Mask = np.ones(self.rig.board.sensors, dtype=bool)
         self._status, self._quiet = Status(), _IDLE_PERIODS
         self._executed: deque[PoseStamped] = deque(maxlen=_TRAIL)
         self._estimates: dict[int, Array] = {}  # of each waypoint, where no poses are stored

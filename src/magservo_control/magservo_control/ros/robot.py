@@ -50,7 +50,7 @@ class RosRobot:
         self._frames_heard = False
         self._arrivals = Arrivals()
         self._state = ArmState()
-        self._pose = np.full(7, np.nan)
+        self._pose: Array = np.full(7, np.nan)
         self._pose_heard = self._moved_by_others = -np.inf
         self._settled = self.now() + self.rig.arm.settle
 
