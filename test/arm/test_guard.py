@@ -134,3 +134,13 @@ def test_the_urdf_puts_the_flange_where_the_kinematics_do():
     assert (
         np.abs(poses.between(poses.multiply(work_frame, pose), CHAIN.forward(joints))).max() < 1e-7
     )
+
+
+def test_a_step_is_taken_in_the_tools_frame_and_not_the_flanges():
+    tool_frame = np.array([0.02, -0.01, 0.1, 0.0, 0.6, 0.0, 0.8])
+    increment = np.array([0.003, -0.002, 0.001, 0.05, -0.04, 0.03])
+    before, after = (
+        poses.multiply(CHAIN.forward(joints), tool_frame)
+        for joints in (READY, CHAIN.after(READY, tool_frame, increment))
+    )
+    assert poses.between(before, after) == pytest.approx(increment, abs=3e-6)

@@ -89,6 +89,14 @@ def test_a_refused_move_is_replaced_by_one_that_is_allowed(twin_model, loop, pro
     assert loop.error[0] < np.linalg.norm(AWAY) / MM - 5
 
 
+def test_the_paper_profile_does_not_take_noise_for_a_lack_of_progress(
+    twin_model, loop, monkeypatch
+):
+    monkeypatch.setattr("magservo_control.policies.paper.CONVERGED", 0.0)
+    assert not loop.run(started(twin_model, loop, "paper"), frames=150).done
+    assert np.all(loop.error < 1)
+
+
 def test_an_arm_that_does_not_move_ends_the_run(twin_model, loop):
     last = loop.run(started(twin_model, loop), obey=False)
     assert (last.done, last.reached) == (True, False)
