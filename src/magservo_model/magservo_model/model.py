@@ -148,7 +148,7 @@ class Model:
         # What the decoder misses at each end is carried along, or it would swamp small moves.
         missed = np.nan_to_num(ends - self.decode(latents)).reshape(2, *weight.shape)
         action = guess = to_action(self.bearing(*latents))
-        pieces = 1 + int(min(np.nan_to_num(np.abs(guess).max()) / 4, 8))
+        pieces = 1 + min(int(np.nan_to_num(np.abs(guess)).max() / 4), 8)
         for _ in range(3):
             met = latents
             for _ in range(pieces):

@@ -37,7 +37,8 @@ class Controller:
         self._token = token
         self._chain = Chain()
         self._work_frame = poses.multiply(_COMFORTABLE, poses.inverse(world.scene.level))
-        self._joints, self._joints_at = _NEARBY_JOINTS, identity()
+        self._joints: Array = _NEARBY_JOINTS
+        self._joints_at = identity()
         self._error = 0
         self._moves: deque[tuple[Array, int]] = deque()  # like a real one, it queues them
         self._ends_at: float | None = None  # of the move under way

@@ -44,7 +44,7 @@ class FieldFilter:
         change = 0.5 * (slope + self._slope) @ moved
         size = float(np.sum((change / self._noise) ** 2))
         self.mean, self._slope = self.mean + change, slope
-        before = self.variance + np.sum((slope * doubt / self._noise[:, None]) ** 2) / 12
+        before = self.variance + float(np.sum((slope * doubt / self._noise[:, None]) ** 2)) / 12
         # A wrong slope errs the same way move after move, so it counts double.
         self.variance = before + size * max(self._least_loss, 2 * self._missed / self._tested)
 
@@ -61,7 +61,7 @@ class FieldFilter:
             if size > CLEAR_CHANGE:
                 kept = 1 - 1 / MOVES_REMEMBERED
                 # Capped, so that one jump of the board is not taken for a wrong slope for long.
-                self._missed = kept * self._missed + min(along[0], SURPRISE) - 1 - before
+                self._missed = kept * self._missed + min(float(along[0]), SURPRISE) - 1 - before
                 self._tested = kept * self._tested + size
         if surprised:
             self.mean, self.variance, self.age = self.mean + innovation, 1.0, 1

@@ -79,7 +79,7 @@ class OffsetSolver:
         fits = np.linalg.solve(normals, moments[..., None])[..., 0]
         misfits = residual @ residual - np.sum(fits * moments, axis=1)
         freedom = np.maximum(len(residual) - self._sizes, 1)
-        allowed = freedom >= min(SPARE, freedom[0])
+        allowed = freedom >= min(SPARE, int(freedom[0]))
         level = max(variance, float(np.min((misfits / freedom)[allowed])))
         best = int(np.argmin(np.where(allowed, misfits / level + PRICE * self._sizes, np.inf)))
 

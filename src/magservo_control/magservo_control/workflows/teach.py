@@ -34,7 +34,7 @@ def plan_path(rig: Rig, source: str, scale: float = 1.0) -> Array:
     if scale != 1:
         raise InputError("--scale is for the spiral and the raster, not for a file of poses.")
     corners = read_poses(Path(source), centre[3:])
-    if max(len(corners), tasks.count_steps(corners).sum()) > MAX_WAYPOINTS:
+    if max(len(corners), int(tasks.count_steps(corners).sum())) > MAX_WAYPOINTS:
         raise InputError(f"{source} makes over {MAX_WAYPOINTS:,} waypoints. Split the path.")
     remedy = "Poses are in metres in the arm's frame, as is the rig's workspace.centre."
     return tasks.fill_in(check_poses(rig, corners, source, remedy))

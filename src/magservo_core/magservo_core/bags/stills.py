@@ -97,7 +97,7 @@ def _noise_limit(power: Array, channels: int) -> float:
 def _trim(run: Array, limit: float) -> Array:
     """Drop frames that drift from the run's later half, too slowly to show from one to the next."""
     distance = _mean_square(run - run[len(run) // 2 :].mean(axis=0))
-    return run[~(distance > max(limit / 2, distance.min()))]
+    return run[~(distance > max(limit / 2, float(distance.min())))]
 
 
 def _noise(groups: list[Array], means: Array) -> Array | None:

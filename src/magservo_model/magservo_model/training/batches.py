@@ -25,7 +25,7 @@ class Batches:
         self._settings = settings
         self.inputs = self.tensor(standardiser.inputs(corrected, finite_chips(corrected)))
         self.places = self.tensor(places)
-        self.members = np.flatnonzero(members)
+        self.members: Indices = np.flatnonzero(members)
         self.transitions = transitions
         self._sensors = corrected.shape[1]
         self._first = np.searchsorted(transitions.start, np.arange(len(corrected) + 1))

@@ -148,7 +148,7 @@ class Stages:
 
     def _choose_anchors(self, latents: Tensor) -> Indices:
         """The row nearest to each k-means centroid of a large batch."""
-        rows = np.unique(self._training.rows(8192, self._rng))
+        rows: Indices = np.unique(self._training.rows(8192, self._rng))
         points = latents[rows].cpu().numpy()
         seeds = self._rng.permutation(points)[: self._settings.anchors]
         with warnings.catch_warnings():
