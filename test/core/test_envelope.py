@@ -62,3 +62,9 @@ def test_an_arm_has_no_default_address_and_its_poses_are_checked():
     assert Arm().address is None
     with pytest.raises(InputError, match=r"park\.0.*unit quaternion"):
         Arm.parse({"park": [[0.3, 0, 0.2, 3.14, 0, 3.14, 0]]})
+
+
+def test_a_quaternion_that_a_table_may_hold_is_too_rough_to_move_to(twin_rig):
+    centre = np.array(twin_rig.workspace.centre)
+    assert envelope.end_refusal(twin_rig, centre * [1, 1, 1, *[1.005] * 4]) is None
+    assert "unit quaternion" in envelope.end_refusal(twin_rig, centre * [1, 1, 1, *[1.015] * 4])

@@ -10,11 +10,14 @@ MAX_POSITION = 5.0
 MAX_TYPICAL_FIELD = 0.01
 """Tesla: below Earth's field written in mT, and above what a whole array reads."""
 
+RECORDED_SLACK = 0.02
+"""Recorded quaternions may have the few digits that people type. The guard asks for more."""
 
-def is_pose(values: Array) -> Mask:
-    """Which rows are finite and end in a unit quaternion, to the few digits that people type."""
+
+def is_pose(values: Array, slack: float = 0.01) -> Mask:
+    """Which rows are finite and end in a quaternion whose length is within `slack` of one."""
     length = np.linalg.norm(np.clip(values[..., 3:], -2, 2), axis=-1)
-    return np.isfinite(values).all(axis=-1) & (np.abs(length - 1) < 0.02)
+    return np.isfinite(values).all(axis=-1) & (np.abs(length - 1) < slack)
 
 
 def check_metres(positions: Array, source: str) -> None:

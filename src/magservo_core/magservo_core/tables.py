@@ -8,7 +8,7 @@ import numpy as np
 from magservo_core.arrays import Array, finite_chips
 from magservo_core.errors import InputError
 from magservo_core.files import replacing
-from magservo_core.plausible import check_metres, check_tesla, is_pose
+from magservo_core.plausible import RECORDED_SLACK, check_metres, check_tesla, is_pose
 from magservo_core.recording import Recording
 from magservo_core.sheets import Sheet, open_sheet
 
@@ -79,7 +79,7 @@ _ANGLES = r"roll|pitch|yaw|r[xyz]|q[0-3]|[abcw]|(rot|quat|orient|angle|euler).*"
 
 
 def _poses(values: Array, lines: list[int], path: Path) -> Array:
-    sound = is_pose(values)
+    sound = is_pose(values, RECORDED_SLACK)
     if not sound.all():
         raise InputError(
             f"{path}, line {lines[int(np.argmin(sound))]}: a pose needs numbers for x, y and z, "

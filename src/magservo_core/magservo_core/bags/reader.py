@@ -12,7 +12,7 @@ from magservo_core.bags.messages import FIELD, POSE, POSE_STAMPED, TOPICS
 from magservo_core.bags.stills import find_stills
 from magservo_core.bags.storage import Bag, open_bag
 from magservo_core.errors import InputError
-from magservo_core.plausible import check_metres, check_tesla, is_pose
+from magservo_core.plausible import RECORDED_SLACK, check_metres, check_tesla, is_pose
 from magservo_core.recording import Recording
 from magservo_core.tool_frame import check_tool_frame
 
@@ -78,7 +78,7 @@ def read_bag(path: Path, pose_topic: str | None = None) -> Recording:
         found = {role: streams[topic].finish() for role, topic in topics.items()}
 
     (times, frames), (pose_times, tool) = found["field"], found["arm/pose"]
-    sound = is_pose(tool)
+    sound = is_pose(tool, RECORDED_SLACK)
     if not sound.any() or np.isnan(frames).all():
         raise InputError(f"{path} holds no valid pose, or no valid reading. Record it again.")
     pose_times, tool = pose_times[sound], tool[sound]
@@ -175,7 +175,7 @@ def _episodes(times: Array, streams: list[Array], marks: tuple[Array, Array] | N
 
 def _arm_state(states: Array, path: Path) -> tuple[bool, Array | None]:
     """Whether the arm was simulated, and its one tool frame."""
-    known = states[(states[:, 7] > 0) & is_pose(states[:, :7]), :7]
+    known = states[(states[:, 7] > 0) & is_pose(states[:, :7], RECORDED_SLACK), :7]
     for tool_frame in np.unique(known, axis=0):
         check_tool_frame(f"Part of {path}", tool_frame, known[-1])
     return bool(states[:, 8].any()), known[-1] if len(known) else None
