@@ -17,7 +17,7 @@ from magservo_sim.walks import record_bag
 
 DEFAULT, PAPER = "default", "paper"
 WAYPOINT_FRAMES = baselines.WAYPOINT.frames
-# The lowered gains that did best at seeds 0 and 1 in the frames allowed: to reach, and to track.
+# The lowered gains that did best on tuning seeds in the frames allowed: to reach, and to track.
 LOW_GAIN: dict[bool, dict[str, Any]] = {
     False: {"gain": 0.12, "refine_frames": 60},
     True: {"gain": 0.6, "waypoint_frames": 1},

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from magservo_bench import planners
+from magservo_bench import memory, planners
 from magservo_bench.results import Announce, Results, Table
 from magservo_bench.trials import Contender, Controller, servo_contender, twelve_starts
 from magservo_control import Servo, Step, Target
@@ -127,8 +127,8 @@ def _timed(job: Callable[[], Any]) -> float:
 def _command(*arguments: str) -> tuple[float, float]:
     """The seconds and peak megabytes that a `magservo` command takes."""
     started = time.perf_counter()
-    child = subprocess.run([sys.executable, "-c", _MEASURED, *arguments], capture_output=True)
+    command = [sys.executable, "-c", _MEASURED, *arguments]
+    child = subprocess.run(command, capture_output=True, text=True)
     if child.returncode:
         raise MagServoError(f"`magservo {' '.join(arguments)}` failed. Run it alone to see why.")
-    kibibytes = int(child.stdout.rpartition(b"VmHWM:")[2].split()[0])
-    return time.perf_counter() - started, kibibytes * 1024 / 1e6
+    return time.perf_counter() - started, memory.megabytes(child.stdout, "VmHWM")

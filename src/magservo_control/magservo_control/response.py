@@ -56,21 +56,21 @@ class ResponseCheck:
         self._expected = self._expected + 0.5 * (sample.slope + self._slope) @ action
         self._slope = sample.slope
         self._travel += float(np.linalg.norm(action))
-        if self._travel >= WINDOW or self._pausing:
-            misfit = self._misfit(sample.field, finite_chips(sample.field), sample.latent)
-            strange = misfit > self._taught_misfit + STRANGE
-            wrong = self._is_wrong(self._anchor, sample, strange and not self._pausing)
-            self._restart(sample)
-            if self._pausing:
-                self._pausing, self._doubted = False, not wrong
-                if self._doubted and strange:
-                    return "fail"
-            elif wrong:
-                self._pausing = True
-                return "fail" if self._doubted else "pause"
-            else:
-                self._doubted = False
-        return "probe" if self._doubted else "go"
+        if self._travel < WINDOW and not self._pausing:
+            return "probe" if self._doubted else "go"
+        misfit = self._misfit(sample.field, finite_chips(sample.field), sample.latent)
+        strange = misfit > self._taught_misfit + STRANGE
+        wrong = self._is_wrong(self._anchor, sample, strange and not self._pausing)
+        self._restart(sample)
+        if self._pausing:
+            self._pausing, self._doubted = False, not wrong
+            if wrong:  # with the arm still, so the board is moving
+                return "go"
+            return "fail" if strange else "probe"
+        if wrong and self._doubted:
+            return "fail"
+        self._pausing, self._doubted = wrong, False
+        return "pause" if wrong else "go"
 
     def _is_wrong(self, anchor: Sample, sample: Sample, strict: bool) -> bool:
         rows = np.repeat(sample.mask & anchor.mask, 3)

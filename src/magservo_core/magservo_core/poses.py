@@ -70,7 +70,7 @@ def magnitude(increment: Array) -> Array:
 
 
 def cross(first: Array, second: Array) -> Array:
-    """As `np.cross`, whose overhead is most of the time of a guard's check or a planner's step."""
+    """As `np.cross`, without its overhead: the guard and the planner call it on every step."""
     return ((first @ _SKEW).reshape(*first.shape, 3) @ second[..., None])[..., 0]
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from magservo_bench import memory
 from magservo_control.goal import Goal, Outcome
 from magservo_control.ros.robot import RosRobot, connect
 from magservo_core import tasks
@@ -67,12 +68,10 @@ class Graph:
 
     def megabytes(self, key: str = "VmRSS") -> dict[str, float]:
         """Resident memory, or with `VmHWM` its peak."""
-
-        def resident(folder: Path) -> float:
-            kibibytes = (folder / "status").read_text().partition(f"{key}:")[2].split()[0]
-            return int(kibibytes) * 1024 / 1e6
-
-        return {name: resident(folder) for name, folder in self._proc().items()}
+        return {
+            name: memory.megabytes((folder / "status").read_text(), key)
+            for name, folder in self._proc().items()
+        }
 
     def _proc(self) -> dict[str, Path]:
         nodes = {name: p for name, p in self.processes.running.items() if name != "twin"}
